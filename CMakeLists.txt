@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.20)
+project(emgp LANGUAGES CXX)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+include(cpp/runtime.cmake)
+
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+pybind11_add_module(_native NO_EXTRAS ${bindings})
+target_compile_options(_native PRIVATE -Wall -Wextra)
+
+emgp_runtime(baseline baseline)
+target_link_libraries(_native PRIVATE baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  emgp_runtime(avx2 avx2 -mavx2 -mfma)
+  emgp_runtime(avx512 avx512 -mavx512f -mavx512vl -mavx512dq -mfma)
+  target_link_libraries(_native PRIVATE avx2 avx512)
+  target_compile_definitions(_native PRIVATE EMGP_X86_DISPATCH)
+endif()
+
+install(TARGETS _native DESTINATION emgp)

@@ -1,0 +1,7 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_native, module) {
+  module.doc() = "The C++ runtime and kernels.";
+  emgp::bind_stream(module);
+  emgp::bind_boundaries(module);
+}

@@ -1,0 +1,221 @@
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bindings.hpp"
+#include "engine.hpp"
+
+namespace emgp {
+
+namespace baseline {
+extern const Engine engine;
+}
+#ifdef EMGP_X86_DISPATCH
+namespace avx2 {
+extern const Engine engine;
+}
+namespace avx512 {
+extern const Engine engine;
+}
+#endif
+
+namespace {
+
+// Those that this processor can run, best first.
+std::vector<std::pair<std::string, const Engine*>> engines() {
+  std::vector<std::pair<std::string, const Engine*>> found;
+#ifdef EMGP_X86_DISPATCH
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq")) {
+      found.emplace_back("avx512", &avx512::engine);
+    }
+    found.emplace_back("avx2", &avx2::engine);
+  }
+#endif
+  found.emplace_back("baseline", &baseline::engine);
+  return found;
+}
+
+const Engine& engine_named(const std::optional<std::string>& wanted) {
+  for (const auto& [name, engine] : engines()) {
+    if (name == wanted.value_or(name)) return *engine;
+  }
+  throw py::value_error("This processor cannot run the instruction set '" + *wanted + "'.");
+}
+
+// Zeroed and aligned. Pages that nothing touches cost nothing.
+class Memory {
+ public:
+  explicit Memory(size_t bytes) : block_(std::calloc(bytes + 64, 1), std::free) {
+    if (!block_) throw std::bad_alloc();
+  }
+  void* data() const { return reinterpret_cast<void*>((uintptr_t(block_.get()) + 63) / 64 * 64); }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> block_;
+};
+
+// Rows of a NumPy array with any strides.
+struct Rows {
+  const char* data;
+  ptrdiff_t row_step, column_step;
+  int width;
+
+  template <class T>
+  void read(ptrdiff_t first, int count, float* to) const {
+    const auto convert = [&](const char* from, ptrdiff_t step, int values) {
+      for (T value; values > 0; --values, from += step) {
+        std::memcpy(&value, from, sizeof value);
+        *to++ = float(value);
+      }
+    };
+    const char* row = data + first * row_step;
+    if (column_step != sizeof(T) || row_step != width * column_step) {
+      for (int t = 0; t < count; ++t) convert(row + t * row_step, column_step, width);
+    } else if constexpr (std::is_same_v<T, float>) {
+      std::memcpy(to, row, sizeof(float) * count * width);
+    } else {
+      convert(row, sizeof(T), count * width);
+    }
+  }
+};
+
+using Reader = void (Rows::*)(ptrdiff_t, int, float*) const;
+
+template <class T, class... Others>
+Reader reader_for(const py::dtype& type) {
+  if (type.is(py::dtype::of<T>())) return &Rows::read<T>;
+  if constexpr (sizeof...(Others) > 0) return reader_for<Others...>(type);
+  return nullptr;
+}
+
+class Stream {
+ public:
+  Stream(const Packed<uint32_t>& program, int width, int frames,
+         const std::optional<std::string>& instruction_set)
+      : engine_(engine_named(instruction_set)), input_{width, frames}, program_(program.nbytes()) {
+    auto* words = static_cast<uint32_t*>(program_.data());
+    std::copy_n(program.data(), program.size(), words);
+    for (size_t bytes = 1 << 18; bytes <= size_t{1} << 30; bytes *= 4) {
+      memory_ = Memory(bytes);
+      machine_ = engine_.load(words, program.size(), input_, memory_.data(), bytes);
+      if (!machine_.out_of_memory) break;
+    }
+    if (machine_.error) throw py::value_error(machine_.error);
+  }
+
+  py::array_t<float> push(py::array chunk) {
+    const py::dtype type = chunk.dtype();
+    if (chunk.ndim() != 2 || chunk.shape(1) != input_.width) {
+      throw py::value_error(py::str("Expected an array shaped (time, {}), not {}.")
+                                .format(input_.width, chunk.attr("shape")));
+    }
+    const Reader reader =
+        reader_for<float, double, int16_t, int8_t, int32_t, int64_t, uint16_t, uint8_t>(type);
+    if (!reader) {
+      if (!std::strchr("fiu", type.kind())) throw py::value_error("Samples must be real numbers.");
+      return push(chunk.attr("astype")("float32"));
+    }
+    const Rows rows{static_cast<const char*>(chunk.data()), chunk.strides(0), chunk.strides(1),
+                    input_.width};
+    const py::ssize_t length = chunk.shape(0), width = machine_.output.width;
+    const auto step = [&](py::ssize_t first) {
+      const int count = int(std::min<py::ssize_t>(input_.frames, length - first));
+      (rows.*reader)(first, count, machine_.input);
+      return engine_.step(machine_, count);
+    };
+    const std::unique_lock alone(busy_, std::try_to_lock);
+    if (!alone) throw py::value_error("Another thread is pushing to this stream.");
+
+    if (length <= input_.frames) {
+      const Frames done = unlocked([&] { return step(0); });
+      py::array_t<float> result({py::ssize_t{done.count}, width});
+      std::copy_n(done.data, done.count * width, result.mutable_data());
+      return result;
+    }
+    py::array_t<float> result({(length / input_.frames + 1) * machine_.output.frames, width});
+    const py::ssize_t count = unlocked([&, start = result.mutable_data()] {
+      float* end = start;
+      for (py::ssize_t first = 0; first < length; first += input_.frames) {
+        const Frames done = step(first);
+        end = std::copy_n(done.data, done.count * width, end);
+      }
+      return (end - start) / width;
+    });
+    return result[py::slice(0, count, 1)].cast<py::array_t<float>>();
+  }
+
+  void reset() { engine_.reset(machine_); }
+  int width() const { return machine_.output.width; }
+  size_t memory_used() const { return machine_.memory_used; }
+
+  py::array_t<uint32_t> faults(uint32_t* Faults::* kind) const {
+    return py::array_t<uint32_t>(machine_.faults.channels, machine_.faults.*kind);
+  }
+
+ private:
+  template <class Work>
+  static std::invoke_result_t<Work> unlocked(Work work) {
+    const py::gil_scoped_release released;
+    return work();
+  }
+
+  const Engine& engine_;
+  Shape input_;
+  Memory program_, memory_{0};
+  Machine machine_{};
+  std::mutex busy_;
+};
+
+// The column of each row's first largest value, or `invalid` for an invalid row.
+py::array_t<py::ssize_t> decide(const py::array& array, py::ssize_t invalid) {
+  const auto scores = py::isinstance<Packed<float>>(array)
+                          ? py::reinterpret_borrow<Packed<float>>(array)
+                          : Packed<float>(array);
+  if (scores.ndim() != 2 || scores.shape(1) == 0) {
+    throw py::value_error("Scores must be shaped (time, classes).");
+  }
+  const py::ssize_t rows = scores.shape(0), width = scores.shape(1);
+  py::array_t<py::ssize_t> result(rows);
+  py::ssize_t* best = result.mutable_data();
+  const float* row = scores.data();
+  for (py::ssize_t t = 0; t < rows; ++t, row += width) {
+    float peak = row[0];
+    py::ssize_t column = 0;
+    for (py::ssize_t i = 1; i < width; ++i) {
+      column += (i - column) * (row[i] > peak);
+      peak = std::max(peak, row[i]);
+    }
+    best[t] = peak == peak ? column : invalid;
+  }
+  return result;
+}
+
+}  // namespace
+
+void bind_stream(py::module_& module) {
+  py::class_<Stream>(module, "Stream")
+      .def(py::init<const Packed<uint32_t>&, int, int, const std::optional<std::string>&>())
+      .def("push", &Stream::push)
+      .def("reset", &Stream::reset)
+      .def_property_readonly("width", &Stream::width)
+      .def_property_readonly("memory_used", &Stream::memory_used)
+      .def_property_readonly("bridged", [](const Stream& s) { return s.faults(&Faults::bridged); })
+      .def_property_readonly("masked", [](const Stream& s) { return s.faults(&Faults::masked); });
+  module.def("decide", decide);
+  module.def("instruction_sets", [] {
+    std::vector<std::string> names;
+    for (const auto& entry : engines()) names.push_back(entry.first);
+    return names;
+  });
+}
+
+}  // namespace emgp

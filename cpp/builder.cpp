@@ -1,0 +1,116 @@
+#include "op.hpp"
+
+namespace emgp::EMGP_ISA {
+
+// op_list.inc holds one EMGP_LISTED(name) for each file in ops/ that is part of the build.
+#define EMGP_LISTED(name) Op* make_##name(Builder&, Shape) noexcept;
+#include "op_list.inc"
+#undef EMGP_LISTED
+
+namespace {
+
+constexpr int kNameWords = 4;
+constexpr int kDeepest = 32;
+constexpr size_t kAlignment = 16;  // of arrays in a program, in words
+
+struct Kind {
+  char name[4 * kNameWords];
+  Op* (*make)(Builder&, Shape) noexcept;
+};
+
+constexpr Kind kKinds[] = {
+#define EMGP_LISTED(name) {#name, make_##name},
+#include "op_list.inc"
+};
+
+constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+}  // namespace
+
+Builder::Builder(const uint32_t* program, size_t words, void* memory, size_t bytes) noexcept
+    : program_(program),
+      words_(words < kAlignment ? 0 : words - kAlignment),  // the spare vector is no argument
+      memory_(static_cast<unsigned char*>(memory)),
+      bytes_(bytes) {}
+
+void Builder::require(bool holds, const char* otherwise) noexcept {
+  if (!holds && ok()) machine.error = otherwise;
+}
+
+const uint32_t* Builder::take(size_t words) noexcept {
+  require(words <= words_ - position, "the program ends early");
+  if (!ok()) return nullptr;
+  position += words;
+  return program_ + position - words;
+}
+
+uint32_t Builder::tagged(Tag tag) noexcept {
+  const uint32_t* pair = take(2);
+  require(pair && pair[0] == tag, "an argument is of the wrong kind");
+  return ok() ? pair[1] : 0;
+}
+
+const uint32_t* Builder::array(Tag tag, int64_t count) noexcept {
+  require(tagged(tag) == count, "an array has the wrong length");
+  take(round_up(position, kAlignment) - position);
+  return take(size_t(count));
+}
+
+int Builder::integer(int lowest, int highest) noexcept {
+  const auto value = int32_t(tagged(kInteger));
+  require(lowest <= value && value <= highest, "an argument is out of range");
+  return ok() ? value : lowest;
+}
+
+float Builder::number() noexcept {
+  const float* value = weights(1);
+  return value ? *value : 0;
+}
+
+const float* Builder::weights(int64_t count) noexcept {
+  return reinterpret_cast<const float*>(array(kFloats, count));
+}
+
+const int32_t* Builder::integers(int64_t count, int lowest, int highest) noexcept {
+  const auto* values = reinterpret_cast<const int32_t*>(array(kIntegers, count));
+  for (int i = 0; ok() && i < count; ++i) {
+    require(lowest <= values[i] && values[i] <= highest, "an index is out of range");
+  }
+  return ok() ? values : nullptr;
+}
+
+int Builder::product(int a, int b) noexcept {
+  require(a >= 0 && b >= 0 && int64_t{a} * b <= kLargest, "a buffer is too large");
+  return ok() ? a * b : 1;
+}
+
+Op* Builder::op(Shape in) noexcept {
+  const uint32_t arguments = tagged(kOp);
+  const uint32_t* name = take(kNameWords);
+  const size_t end = position + arguments;
+  require(++depth_ <= kDeepest, "the program is nested too deeply");
+  Op* built = nullptr;
+  for (const Kind& kind : kKinds) {
+    if (ok() && __builtin_memcmp(kind.name, name, sizeof kind.name) == 0) {
+      built = kind.make(*this, in);
+    }
+  }
+  --depth_;
+  require(built != nullptr, "the program has an operation that this version does not know");
+  require(position == end, "an operation has the wrong number of arguments");
+  if (ok()) require(product(built->out.width, built->out.frames) > 0, "an output is empty");
+  return ok() ? built : &nothing_;
+}
+
+void* Builder::reserve(int64_t count, size_t size) noexcept {
+  require(0 <= count && count <= kLargest, "a buffer is too large");
+  if (!ok()) return nullptr;
+  const uint64_t bytes = (uint64_t(count) * size + 2 * sizeof(vec) - 1) / sizeof(vec) * sizeof(vec);
+  machine.out_of_memory = bytes > bytes_ - machine.memory_used;
+  require(!machine.out_of_memory, "the program needs more memory");
+  if (!ok()) return nullptr;
+  machine.memory_used += size_t(bytes);
+  return memory_ + machine.memory_used - bytes;
+}
+
+}  // namespace emgp::EMGP_ISA

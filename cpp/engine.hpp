@@ -1,0 +1,46 @@
+// The runtime as its callers see it: plain data and one table of functions per instruction set.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace emgp {
+
+// Frames lie row after row without padding. NaN marks an invalid value.
+struct Frames {
+  const float* data;
+  int count;
+};
+
+struct Shape {
+  int width;   // values in a frame
+  int frames;  // the most frames in one step
+};
+
+// Missing or stuck samples per channel since the last reset; empty if the program has no guard.
+struct Faults {
+  int channels;
+  uint32_t* bridged;
+  uint32_t* masked;
+};
+
+struct Machine {
+  const char* error;  // null if the program loaded
+  bool out_of_memory;
+  size_t memory_used;
+  void* root;
+  float* input;  // where the caller puts the frames of the next step
+  Shape output;
+  Faults faults;
+};
+
+struct Engine {
+  // Checks a program and builds it, reset, in `memory` (zeroed, aligned to 64 bytes). The program
+  // and the memory must outlive the machine.
+  Machine (*load)(const uint32_t* program, size_t words, Shape input, void* memory, size_t bytes);
+  void (*reset)(const Machine&);
+  // Runs `count` frames from machine.input. The result is valid until the next call.
+  Frames (*step)(const Machine&, int count);
+};
+
+}  // namespace emgp

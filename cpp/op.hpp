@@ -1,0 +1,87 @@
+// An operation is one file in ops/: a class that reads its arguments from a Builder, and EMGP_OP.
+//
+// Every buffer and every array of weights ends in one spare vector. A kernel may therefore read
+// past the end of a row, and write past it if what it spoils is written again afterwards.
+#pragma once
+
+#include <new>
+
+#include "engine.hpp"
+#include "simd.hpp"
+
+namespace emgp::EMGP_ISA {
+
+class Op {
+ public:
+  // Returns to the state before the first frame. Runs once after the whole program is built.
+  virtual void reset() noexcept = 0;
+  // Takes from zero to Shape::frames frames, and returns those that they complete. Any division
+  // of a stream into steps gives the same bits.
+  virtual Frames step(Frames in) noexcept = 0;
+
+  Shape out{1, 1};
+  Op* next = nullptr;  // the following child of the same parent
+};
+
+// Reads a program (see docs/formats.md) and hands out memory. After the first fault it returns
+// harmless values and null memory, so a constructor that writes to memory checks ok() first.
+class Builder {
+ public:
+  static constexpr int kLargest = 1 << 26;  // of any count, width or buffer, in values
+
+  Builder(const uint32_t* program, size_t words, void* memory, size_t bytes) noexcept;
+
+  // The next argument, which must be of this kind.
+  int integer(int lowest, int highest = kLargest) noexcept;
+  float number() noexcept;
+  const float* weights(int64_t count) noexcept;
+  const int32_t* integers(int64_t count, int lowest, int highest) noexcept;
+  Op* op(Shape in) noexcept;
+
+  // Going back to an earlier position builds the same arguments again, sharing their weights.
+  size_t position = 0;
+
+  // Zeroed memory for `count` values.
+  template <class T>
+  T* allocate(int64_t count) noexcept {
+    return static_cast<T*>(reserve(count, sizeof(T)));
+  }
+  float* buffer(Shape shape) noexcept {
+    return allocate<float>(int64_t{shape.width} * shape.frames);
+  }
+  // a * b, which must be a usable size.
+  int product(int a, int b) noexcept;
+
+  void require(bool holds, const char* otherwise) noexcept;
+  bool ok() const noexcept { return machine.error == nullptr; }
+
+  Machine machine{};
+
+ private:
+  enum Tag : uint32_t { kInteger = 1, kFloats, kIntegers, kOp };
+  struct Nothing final : Op {
+    void reset() noexcept override {}
+    Frames step(Frames in) noexcept override { return {in.data, 0}; }
+  };
+
+  const uint32_t* take(size_t words) noexcept;
+  uint32_t tagged(Tag tag) noexcept;
+  const uint32_t* array(Tag tag, int64_t count) noexcept;
+  void* reserve(int64_t count, size_t size) noexcept;
+
+  const uint32_t* program_;
+  size_t words_;
+  unsigned char* memory_;
+  size_t bytes_;
+  int depth_ = 0;
+  Nothing nothing_;
+};
+
+// Defines the factory of the operation in ops/<name>.cpp.
+#define EMGP_OP(name, Class)                                 \
+  Op* make_##name(Builder& builder, Shape in) noexcept {     \
+    void* place = builder.allocate<Class>(1);                \
+    return place ? new (place) Class(builder, in) : nullptr; \
+  }
+
+}  // namespace emgp::EMGP_ISA

@@ -1,0 +1,41 @@
+#include "op.hpp"
+
+namespace emgp::EMGP_ISA {
+namespace {
+
+// x * scale + shift, with one pair for each value of a frame.
+class Affine final : public Op {
+ public:
+  Affine(Builder& builder, Shape in) noexcept
+      : scale_(builder.weights(in.width)),
+        shift_(builder.weights(in.width)),
+        result_(builder.buffer(in)) {
+    out = in;
+  }
+
+  void reset() noexcept override {}
+
+  Frames step(Frames in) noexcept override {
+    const int width = out.width;
+    float* result = result_;
+    // Last columns first: they may spill into the next row.
+    for (int c = (vectors_for(width) - 1) * kLanes; c >= 0; c -= kLanes) {
+      const vec scale = load(scale_ + c), shift = load(shift_ + c);
+      for (int i = c; i < in.count * width; i += width) {
+        store(result + i, fma(load(in.data + i), scale, shift));
+      }
+    }
+    return {result, in.count};
+  }
+
+ private:
+  const float* scale_;
+  const float* shift_;
+  float* result_;
+};
+
+}  // namespace
+
+EMGP_OP(affine, Affine)
+
+}  // namespace emgp::EMGP_ISA

@@ -1,0 +1,130 @@
+#include "op.hpp"
+
+namespace emgp::EMGP_ISA {
+namespace {
+
+// Second-order sections on every channel, one lane each, in transposed direct form II.
+//
+// A channel starts at its first valid sample, and again after an invalid one. With `steady`, that
+// sample is taken as having always been there: it is subtracted before the sections, which also
+// keeps a large offset from costing precision.
+class Biquads final : public Op {
+ public:
+  Biquads(Builder& builder, Shape in) noexcept
+      : count_(builder.integer(1, kMostSections)),
+        sections_(reinterpret_cast<const Section*>(builder.weights(4 * count_))),
+        gain_(builder.number()),
+        dc_gain_(builder.number()),
+        steady_(builder.integer(0, 1)),
+        state_(builder.allocate<vec>(vectors_for(in.width) * state_size())),
+        between_(builder.allocate<float>(count_ > kPerPass ? in.frames * kLanes : 0)),
+        filtered_(builder.buffer(in)) {
+    out = in;
+  }
+
+  void reset() noexcept override {
+    fill(state_, vectors_for(out.width) * state_size(), splat(kInvalid));
+  }
+
+  Frames step(Frames in) noexcept override {
+    // Last channels first: they may spill into the next row.
+    for (int group = vectors_for(out.width) - 1; group >= 0; --group) {
+      const int column = group * kLanes;
+      const ivec used = first_lanes(out.width - column);
+      vec* state = state_ + group * state_size();
+      vec saved[2 * kMostSections + 1];
+      for (int i = 0; i < state_size(); ++i) saved[i] = state[i];
+      if (!any(used & stopped(state))) {
+        filter(in.data + column, in.count, state, filtered_ + column);
+        if (!any(used & stopped(state))) continue;
+        for (int i = 0; i < state_size(); ++i) state[i] = saved[i];
+      }
+      for (int t = 0; t < in.count;) {  // frame by frame while some channel has to start
+        const float* x = in.data + t * out.width + column;
+        const ivec starting = stopped(state);
+        const int length = valid_frames(x, in.count - t, used);
+        state[0] = select(starting, steady_ ? load(x) : vec{}, state[0]);
+        for (int i = 1; i < state_size(); ++i) state[i] = select(starting, vec{}, state[i]);
+        filter(x, length, state, filtered_ + t * out.width + column);
+        t += length;
+      }
+    }
+    return {filtered_, in.count};
+  }
+
+ private:
+  static constexpr int kMostSections = 32;
+  static constexpr int kPerPass = kRegisters / 4;
+  struct Section {
+    float b1, b2, minus_a1, minus_a2;  // b0 and a0 are 1
+  };
+
+  // The offset, then two delays for each section.
+  int state_size() const { return 1 + 2 * count_; }
+  ivec stopped(const vec* state) const { return ~is_finite(state[2 * count_]); }
+
+  // How far the same channels stay valid as in the first frame: one frame, if it has a gap.
+  int valid_frames(const float* x, int count, ivec used) const {
+    int t = 0;
+    while (t < count && !any(used & ~is_finite(load(x + t * out.width)))) ++t;
+    return most(t, 1);
+  }
+
+  void filter(const float* x, int count, vec* state, float* y) const {
+    for (int first = 0; first < count_; first += kPerPass) {
+      pass<kPerPass>(first, x, count, state, y);
+    }
+  }
+
+  template <int Sections>
+  void pass(int first, const float* x, int count, vec* state, float* y) const {
+    if constexpr (Sections > 1) {
+      if (first + Sections > count_) return pass<Sections - 1>(first, x, count, state, y);
+    }
+    const bool opens = first == 0, closes = first + Sections == count_;
+    if (opens && closes) return run<Sections, true, true>(first, x, count, state, y);
+    if (opens) return run<Sections, true, false>(first, x, count, state, between_);
+    if (closes) return run<Sections, false, true>(first, between_, count, state, y);
+    run<Sections, false, false>(first, between_, count, state, between_);
+  }
+
+  template <int Sections, bool Opens, bool Closes>
+  void run(int first, const float* x, int count, vec* state, float* y) const {
+    const ptrdiff_t x_step = Opens ? out.width : kLanes, y_step = Closes ? out.width : kLanes;
+    const vec offset = state[0], level = offset * dc_gain_;
+    const float gain = gain_;
+    vec* delays = state + 1 + 2 * first;
+    Section c[Sections];
+    vec near[Sections], far[Sections];
+    EMGP_UNROLL for (int s = 0; s < Sections; ++s) {
+      c[s] = sections_[first + s], near[s] = delays[2 * s], far[s] = delays[2 * s + 1];
+    }
+    _Pragma("GCC unroll 2") for (; count > 0; --count, x += x_step, y += y_step) {
+      vec value = Opens ? load(x) - offset : load(x);
+      EMGP_UNROLL for (int s = 0; s < Sections; ++s) {
+        const vec result = value + near[s];
+        near[s] = fma(result, c[s].minus_a1, fma(value, c[s].b1, far[s]));
+        far[s] = fma(result, c[s].minus_a2, value * c[s].b2);
+        value = result;
+      }
+      store(y, Closes ? fma(value, gain, level) : value);
+    }
+    EMGP_UNROLL for (int s = 0; s < Sections; ++s) {
+      delays[2 * s] = near[s], delays[2 * s + 1] = far[s];
+    }
+  }
+
+  int count_;
+  const Section* sections_;
+  float gain_, dc_gain_;
+  bool steady_;
+  vec* state_;
+  float* between_;
+  float* filtered_;
+};
+
+}  // namespace
+
+EMGP_OP(biquads, Biquads)
+
+}  // namespace emgp::EMGP_ISA

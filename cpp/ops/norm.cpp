@@ -1,0 +1,74 @@
+#include "op.hpp"
+
+namespace emgp::EMGP_ISA {
+namespace {
+
+// Layer normalisation of each run of `width` values.
+class Norm final : public Op {
+ public:
+  Norm(Builder& builder, Shape in) noexcept
+      : width_(builder.integer(1, in.width)),
+        gain_(builder.weights(width_)),
+        bias_(builder.weights(width_)),
+        epsilon_(builder.number()),
+        result_(builder.buffer(in)) {
+    builder.require(in.width % width_ == 0, "a frame does not divide into its groups");
+    out = in;
+  }
+
+  void reset() noexcept override {}
+
+  Frames step(Frames in) noexcept override {
+    const int rows = in.count * (out.width / width_);
+    for (int first = 0; first < rows; first += kBatch) {
+      const int count = least(kBatch, rows - first), at = first * width_;
+      // A constant width lets the compiler unroll the common cases.
+      if (width_ == 16) {
+        normalise(in.data + at, count, 16, result_ + at);
+      } else if (width_ == 32) {
+        normalise(in.data + at, count, 32, result_ + at);
+      } else {
+        normalise(in.data + at, count, width_, result_ + at);
+      }
+    }
+    return {result_, in.count};
+  }
+
+ private:
+  static constexpr int kBatch = 32;
+
+  // One short loop for each step, so that the processor overlaps the rows.
+  EMGP_INLINE void normalise(const float* x, int rows, int width, float* y) const {
+    const float share = 1.0f / float(width);
+    const float *gain = gain_, *bias = bias_;
+    float mean[kBatch], scale[kBatch];
+    for (int r = 0; r < rows; ++r) {
+      mean[r] = share * sum(width, [&](int i) { return load(x + r * width + i); });
+    }
+    for (int r = 0; r < rows; ++r) {
+      scale[r] = epsilon_ + share * sum(width, [&](int i) {
+                              const vec centred = load(x + r * width + i) - mean[r];
+                              return centred * centred;
+                            });
+    }
+    for (int r = 0; r < rows; ++r) scale[r] = 1.0f / __builtin_sqrtf(scale[r]);
+    for (int r = 0; r < rows; ++r, x += width, y += width) {
+      const float centre = mean[r], factor = scale[r];
+      for (int i = 0; i < width; i += kLanes) {
+        store(y + i, fma((load(x + i) - centre) * factor, load(gain + i), load(bias + i)));
+      }
+    }
+  }
+
+  int width_;
+  const float* gain_;
+  const float* bias_;
+  float epsilon_;
+  float* result_;
+};
+
+}  // namespace
+
+EMGP_OP(norm, Norm)
+
+}  // namespace emgp::EMGP_ISA

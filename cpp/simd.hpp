@@ -1,0 +1,157 @@
+// The vector type that every kernel is written on, and the few operations that differ by chip.
+//
+// Kernels are compiled once per instruction set, each time in the namespace EMGP_ISA. They give
+// the same bits at every width as long as a lane holds one whole result, or sums go through sum().
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__FMA__)
+#include <immintrin.h>
+#elif defined(__ARM_FEATURE_MVE)
+#include <arm_mve.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#ifndef EMGP_ISA
+#define EMGP_ISA baseline
+#endif
+
+#ifndef EMGP_LANES
+#if defined(__AVX512F__)
+#define EMGP_LANES 16
+#elif defined(__AVX2__)
+#define EMGP_LANES 8
+#else
+#define EMGP_LANES 4
+#endif
+#endif
+
+#define EMGP_INLINE inline __attribute__((always_inline))
+#define EMGP_UNROLL _Pragma("GCC unroll 16")
+
+namespace emgp::EMGP_ISA {
+
+constexpr int kLanes = EMGP_LANES;
+#if defined(__ARM_FEATURE_MVE)
+constexpr int kRegisters = 8;
+#else
+constexpr int kRegisters = 16;
+#endif
+constexpr float kInvalid = __builtin_nanf("");
+
+using vec = float __attribute__((vector_size(4 * kLanes)));
+using ivec = int32_t __attribute__((vector_size(4 * kLanes)));  // also the result of a comparison
+using uvec = uint32_t __attribute__((vector_size(4 * kLanes)));
+using unaligned_vec = float __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
+
+constexpr int vectors_for(int values) { return (values + kLanes - 1) / kLanes; }
+constexpr int least(int a, int b) { return a < b ? a : b; }
+constexpr int most(int a, int b) { return a < b ? b : a; }
+
+EMGP_INLINE vec load(const float* from) { return *reinterpret_cast<const unaligned_vec*>(from); }
+EMGP_INLINE void store(float* to, vec v) { *reinterpret_cast<unaligned_vec*>(to) = v; }
+EMGP_INLINE vec splat(float value) { return value - vec{}; }
+
+// a * b + c, rounded once (twice on baseline x86-64, which has no such instruction).
+EMGP_INLINE vec fma(vec a, vec b, vec c) {
+#if defined(__AVX512F__) && EMGP_LANES == 16
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(__FMA__) && EMGP_LANES == 8
+  return _mm256_fmadd_ps(a, b, c);
+#elif defined(__ARM_FEATURE_MVE) || defined(__aarch64__)
+  return vfmaq_f32(c, a, b);
+#elif defined(__FMA__)
+  for (int i = 0; i < kLanes; ++i) c[i] = __builtin_fmaf(a[i], b[i], c[i]);
+  return c;
+#else
+  return a * b + c;
+#endif
+}
+
+EMGP_INLINE vec fma(vec a, float b, vec c) {
+#if defined(__ARM_FEATURE_MVE)
+  return vfmaq_n_f32(c, a, b);
+#else
+  return fma(a, splat(b), c);
+#endif
+}
+
+EMGP_INLINE vec select(ivec mask, vec yes, vec no) { return mask ? yes : no; }
+EMGP_INLINE vec abs(vec v) { return vec(uvec(v) & 0x7fffffffu); }
+EMGP_INLINE ivec is_finite(vec v) { return abs(v) < __builtin_inff(); }
+EMGP_INLINE vec to_float(ivec v) { return __builtin_convertvector(v, vec); }
+
+// Bounds that keep NaN, so that an invalid value stays invalid.
+EMGP_INLINE vec at_least(vec v, vec bound) { return select(v < bound, bound, v); }
+EMGP_INLINE vec at_most(vec v, vec bound) { return select(v > bound, bound, v); }
+
+// Correctly rounded everywhere, like division; Helium does both one lane at a time.
+EMGP_INLINE vec sqrt(vec v) {
+  for (int i = 0; i < kLanes; ++i) v[i] = __builtin_sqrtf(v[i]);
+  return v;
+}
+
+// True in the first `count` lanes.
+EMGP_INLINE ivec first_lanes(int count) {
+  alignas(64) static constexpr float kIndex[16] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                   8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kIndex) < float(count);
+}
+
+EMGP_INLINE bool any(ivec mask) {
+  int32_t bits = 0;
+  for (int i = 0; i < kLanes; ++i) bits |= mask[i];
+  return bits != 0;
+}
+
+// Combines the lanes by halves: lane i with lane i + n/2, down to one value.
+template <class Combine>
+EMGP_INLINE float fold(vec v, Combine combine) {
+  using vec4 = float __attribute__((vector_size(16)));
+  const auto quad = [&](int i) { return vec4{v[i], v[i + 1], v[i + 2], v[i + 3]}; };
+  vec4 q = quad(0);
+  if constexpr (kLanes == 8) q = combine(q, quad(4));
+  if constexpr (kLanes == 16) q = combine(combine(q, quad(8)), combine(quad(4), quad(12)));
+#if !defined(__ARM_FEATURE_MVE)  // Helium reads lanes as scalars for free
+  q = combine(q, vec4{q[2], q[3], q[2], q[3]});
+  return combine(q[0], q[1]);
+#else
+  return combine(combine(q[0], q[2]), combine(q[1], q[3]));
+#endif
+}
+
+// The sum of term(i) over a row of `count` values, where term gives the vector that starts at
+// value i. Sixteen interleaved partial sums make the order the same at every vector width.
+template <class Term>
+EMGP_INLINE float sum(int count, Term term) {
+  constexpr int kParts = 16 / kLanes;
+  vec part[kParts];
+  const auto clipped = [&](int i) {
+    if (i + kLanes <= count) return term(i);
+    return i < count ? select(first_lanes(count - i), term(i), vec{}) : vec{};
+  };
+  EMGP_UNROLL for (int p = 0; p < kParts; ++p) part[p] = clipped(p * kLanes);
+  for (int i = 16; i < count; i += 16) {
+    EMGP_UNROLL for (int p = 0; p < kParts; ++p) part[p] += clipped(i + p * kLanes);
+  }
+  if constexpr (kParts == 4) part[0] += part[2], part[1] += part[3];
+  if constexpr (kParts >= 2) part[0] += part[1];
+  return fold(part[0], [](auto a, auto b) { return a + b; });
+}
+
+// Copies forwards, so the ranges may overlap when `to` lies before `from`.
+EMGP_INLINE void copy(const float* from, int count, float* to) {
+  int i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(to + i, load(from + i));
+  for (; i < count; ++i) to[i] = from[i];
+}
+
+template <class T>
+EMGP_INLINE void fill(T* to, int count, T value) {
+  for (int i = 0; i < count; ++i) to[i] = value;
+}
+
+}  // namespace emgp::EMGP_ISA
