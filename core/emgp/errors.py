@@ -1,0 +1,16 @@
+"""The error that a user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class EmgpError(ValueError):
+    """A mistake in the input: one line with the cause and the remedy."""
+
+
+def unknown(what: str, given: object, allowed: Iterable[object]) -> EmgpError:
+    """The error for a name that is not among those allowed, with the nearest one."""
+    names = sorted(map(str, allowed))
+    nearest = get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return EmgpError(f"Unknown {what} '{given}'.{hint} Available: {', '.join(names) or 'none'}.")

@@ -1,0 +1,1 @@
+"""Splitting data, fitting on one side and scoring on the other."""

@@ -1,0 +1,152 @@
+"""A dataset made ready for folds: surveyed once, then loaded as far as memory allows."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emgp.dataset import Dataset, Session
+from emgp.errors import EmgpError
+from emgp.evaluation.clips import Clip, early_and_late, shuffled, splice
+from emgp.evaluation.protocols import Fold, Selection
+from emgp.examples import Example, Lazy, TrainingData
+from emgp.recording import Label, Recording
+from emgp.source import Source
+from emgp.task import Classes, Targets, Task, is_known
+
+status = logging.getLogger("emgp.status")
+
+KEPT_BYTES = 1 << 30
+MAX_CLASSES = 1000
+
+
+class Corpus:
+    """Knows the `source`, `task` and `digest` of a dataset, and which recordings are copies."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.size = dataset, 0
+        self._kept: dict[Session, Sequence[Recording]] = {}
+        self._digests: dict[Session, list[bytes]] = {}
+        self._names: dict[Label, str] = {}
+        self._hash = hashlib.sha256()
+        self.source: Source
+        self.task: Task
+        for session in dataset.sessions():
+            status.info("Reading %s", " ".join(session))
+            self._survey(session)
+        if not self._digests:
+            raise EmgpError("The dataset has no recordings.")
+        if not hasattr(self, "task"):
+            self.task = _classes(self._names)
+        self.digest, self.sessions = self.__dict__.pop("_hash").hexdigest(), list(self._digests)
+
+    def _survey(self, session: Session) -> None:
+        recordings = self._load(session)
+        for recording in recordings:
+            if not self._digests:
+                self.source = Source.of(recording)
+                if recording.targets is not None:
+                    self.task = Targets(recording.target_names, recording.target_unit)
+            self.source.conform(recording[:0], "the first")
+            digest = hashlib.sha256(np.ascontiguousarray(recording.samples).data).digest()
+            self._digests.setdefault(session, []).append(digest)
+            self._hash.update(repr((session, recording.rate, recording.unit)).encode() + digest)
+            for known in (
+                recording.labels,
+                recording.targets,
+                recording.valid,
+                recording.repetition,
+            ):
+                self._hash.update(_bytes(known))
+            self._names |= _label_names(recording)
+            self.size += recording.samples.nbytes + getattr(recording.targets, "nbytes", 0)
+        if self.size <= KEPT_BYTES:
+            self._kept[session] = recordings
+
+    def _load(self, session: Session) -> Sequence[Recording]:
+        return self._kept.get(session) or [r for r in self.dataset.load(*session) if len(r)]
+
+    def clips(self, selection: Selection, without: Iterable[Selection] = ()) -> list[Clip]:
+        """The selected samples, less any recording that has a copy in the other selections."""
+        session = selection.subject, selection.session
+        others = {(other.subject, other.session) for other in without} - {session}
+        seen = {digest for other in others for digest in self._digests[other]}
+        clips = []
+        for recording, digest in zip(self._load(session), self._digests[session], strict=True):
+            clips += [] if digest in seen else [Clip.whole(recording)]
+            seen.add(digest)
+        for cut in selection.cuts:
+            early, late = early_and_late(clips)
+            clips = early if cut == "early" else late
+        return clips
+
+    def copies(self) -> list[str]:
+        """A note for each pair of sessions that hold the same recording."""
+        first: dict[bytes, Session] = {}
+        pairs = {
+            (first.setdefault(digest, session), session): None
+            for session, digests in self._digests.items()
+            for digest in digests
+        }
+        return [
+            f"{' '.join(a)} and {' '.join(b)} share recordings; no split has them on both sides."
+            for a, b in pairs
+            if a != b
+        ]
+
+    def streams(self, selection: Selection, clips: Sequence[Clip]) -> Iterator[Example]:
+        """The clips as one shuffled stream, or as one each if the dataset is not spliced."""
+        names = selection.subject, selection.session
+        groups = [shuffled(clips, *names)] if self.dataset.spliced else [[clip] for clip in clips]
+        return (splice(group, self.source, self.task, *names) for group in groups if group)
+
+    def training_data(self, fold: Fold, seed: int) -> TrainingData:
+        def examples(chosen: Collection[Selection], without: Collection[Selection]) -> Lazy:
+            return Lazy(
+                lambda: (e for s in chosen for e in self.streams(s, self.clips(s, without)))
+            )
+
+        train, task = examples(fold.train, fold.validation + fold.test), self.task
+        if not any(is_known(example.truth).any() for example in train):
+            raise EmgpError(
+                f"{fold.name} has no labelled training data that it does not also test."
+            )
+        if isinstance(task, Targets):
+            task = replace(task, mean=_mean_targets(train))
+        return TrainingData(train, examples(fold.validation, fold.test), task, seed)
+
+
+def _bytes(values: Any) -> bytes:
+    array = np.asarray(values)
+    return (array.astype(str) if array.dtype == object else array).tobytes()
+
+
+def _label_names(recording: Recording) -> dict[Label, str]:
+    if recording.labels is None:
+        return {}
+    labels = recording.labels if recording.valid is None else recording.labels[recording.valid]
+    changes = np.concatenate([labels[:1], labels[1:][labels[1:] != labels[:-1]]])
+    found = (label for label in set(changes.tolist()) if label == label)
+    return {label: recording.label_names.get(label, str(label)) for label in found}
+
+
+def _classes(names: dict[Label, str]) -> Classes:
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise EmgpError(f"Training needs 2 to {MAX_CLASSES} classes; the data has {len(names)}.")
+    if len({isinstance(label, str) for label in names}) > 1:
+        raise EmgpError(f"The labels mix words and numbers: {list(names)[:8]}.")
+    labels = tuple(sorted(names))
+    return Classes(labels, tuple(names[label] for label in labels))
+
+
+def _mean_targets(examples: Iterable[Example]) -> tuple[float, ...]:
+    total, count = np.zeros(1), 0
+    for example in examples:
+        total = total + np.nansum(example.truth, axis=0, dtype=float)
+        count += int(is_known(example.truth).sum())
+    return tuple((total / count).tolist())

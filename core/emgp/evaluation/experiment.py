@@ -1,0 +1,131 @@
+"""One recipe on one dataset: fitting and scoring a fold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from emgp.adapter import Adapter, calibrate
+from emgp.errors import EmgpError
+from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
+from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.protocols import Fold, Selection
+from emgp.evaluation.result import FoldResult, describe_split, excerpt, prediction_table
+from emgp.evaluation.scored import Scored, measure
+from emgp.examples import Example
+from emgp.model import Model
+from emgp.options import split_options
+from emgp.plugins import create
+from emgp.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    controls: Mapping[str, Model]
+    journal: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A `transductive` calibration is the whole test session, which is then scored as well."""
+
+    plugin: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    adapter: str | None = None
+    calibration: Literal["first", "transductive"] = "first"
+    seed: int = 0
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        recipe: Recipe = create("recipes", self.plugin, options=self.options)
+        return recipe
+
+    def make_adapter(self) -> Adapter | None:
+        adapter: Adapter | None = create("adapters", self.adapter) if self.adapter else None
+        if adapter and adapter.labelled and self.calibration == "transductive":
+            raise EmgpError(
+                f"{self.adapter} would see the test labels. Drop calibration=transductive."
+            )
+        return adapter
+
+    def fit(self, corpus: Corpus, fold: Fold) -> Fit:
+        """Sees the fold's training and validation data, and nothing else."""
+        data = corpus.training_data(fold, self.seed)
+        pipeline = self.recipe.fit(corpus.source.spec, data)
+        name, _ = split_options(self.plugin)
+        model = Model.of(name, self.recipe, data.task, corpus.source, pipeline)
+        return Fit(model, self.recipe.controls(model, data) if fold.test else {}, data.journal)
+
+    def score(self, corpus: Corpus, fold: Fold, fit: Fit) -> FoldResult:
+        record: dict[str, Any] = describe_split(fold)
+        tests: list[Example] = []
+        scored: list[Scored] = []
+        before: list[Scored] = []
+        adapted: dict[str, Model] = {}
+        for selection in fold.test:
+            model, streams = self._prepare(corpus, selection, fit.model)
+            tests += streams
+            scored += (own := [Scored.of(model, stream) for stream in streams])
+            if self.adapter:
+                adapted[f"{selection.subject}-{selection.session}"] = model
+                before += (plain := [Scored.of(fit.model, stream) for stream in streams])
+                record.setdefault("adaptations", []).append(
+                    {
+                        "subject": selection.subject,
+                        "session": selection.session,
+                        "found": list(model.notes[len(fit.model.notes) :]),
+                        "metrics": _numbers(measure(own)),
+                        "unadapted": _numbers(measure(plain)),
+                    }
+                )
+        if not any(stream.known.any() for stream in scored):
+            raise EmgpError(f"{fold.name} has no labelled samples to test on.")
+
+        scores = {"metrics": measure(scored)} | ({"unadapted": measure(before)} if before else {})
+        for name, control in fit.controls.items():
+            scores[name] = measure([Scored.of(control, stream) for stream in tests])
+        scores |= self.recipe.figures(fit.model, tests)
+        table = prediction_table(scored)
+        return FoldResult(
+            record, scores, fit.journal, fit.model, adapted, table, excerpt(scored[0])
+        )
+
+    def evaluate(self, corpus: Corpus, folds: Sequence[Fold]) -> list[FoldResult]:
+        """Fits once for folds that differ only in what they test."""
+        first, tests = folds[0], tuple(selection for fold in folds for selection in fold.test)
+        fit = self.fit(corpus, Fold(first.name, first.train, first.validation, tests))
+        return [self.score(corpus, fold, fit) for fold in folds]
+
+    def _prepare(
+        self, corpus: Corpus, selection: Selection, model: Model
+    ) -> tuple[Model, list[Example]]:
+        """The model for one test session, and the streams on which to score it."""
+        clips = calibration = corpus.clips(selection)
+        if adapter := self.make_adapter():
+            if self.calibration == "first":
+                numbers = repetitions(clips)
+                calibration, clips = by_repetition(clips, numbers[: adapter.repetitions])
+                if not clips:
+                    raise EmgpError(
+                        f"{self.adapter} calibrates on {adapter.repetitions} of the "
+                        f"{len(numbers)} test repetitions of {selection.subject} "
+                        f"{selection.session}, which leaves none to score."
+                    )
+            order = shuffled(calibration, selection.subject, selection.session)
+            stream = splice(order, corpus.source, corpus.task)
+            model = calibrate(adapter, model, stream.frames, stream.truth)
+        return model, list(corpus.streams(selection, clips))
+
+
+def sharing_a_fit(folds: Sequence[Fold]) -> list[list[Fold]]:
+    groups: dict[object, list[Fold]] = {}
+    for fold in folds:
+        groups.setdefault((fold.train, fold.validation), []).append(fold)
+    return list(groups.values())
+
+
+def _numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in metrics.items() if isinstance(value, int | float)}

@@ -1,0 +1,110 @@
+"""`emgp.run`: every fold of one experiment."""
+
+from __future__ import annotations
+
+import logging
+import platform
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from emgp.catalogue import open_dataset
+from emgp.dataset import Dataset
+from emgp.errors import EmgpError, unknown
+from emgp.evaluation.corpus import KEPT_BYTES, Corpus
+from emgp.evaluation.experiment import Experiment, sharing_a_fit
+from emgp.evaluation.protocols import Fold, default_protocol, everything, split
+from emgp.evaluation.result import FoldResult, Result, check_free
+from emgp.program import instruction_sets
+
+log = logging.getLogger("emgp")
+
+
+def run(
+    plugin: str,
+    *,
+    dataset: str | Dataset | None = None,
+    data: str | PathLike[str] | None = None,
+    protocol: str | None = None,
+    adapter: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    final: bool = False,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> Result:
+    """Trains and scores a recipe on each fold of a dataset, and saves the results in `out`.
+
+    `jobs` fits run at once; by default one for each core, or one in all for large data. With
+    `final`, the result's model is fitted once more, on every session.
+    """
+    options = dict(options or {})
+    if (calibration := options.pop("calibration", "first")) not in ("first", "transductive"):
+        raise unknown("calibration", calibration, ("first", "transductive"))
+    if not 0 <= seed < 2**32 or (jobs is not None and jobs < 1):
+        raise EmgpError(f"The seed is from 0 to 2^32 and jobs from 1, not {seed} and {jobs}.")
+    if out is not None:
+        check_free(Path(out), force)
+    experiment = Experiment(plugin, options, adapter, calibration, seed)
+    recipe_options = asdict(experiment.recipe)  # mistakes show before any data is read
+    experiment.make_adapter()
+
+    name = dataset if isinstance(dataset, str) else type(dataset).__name__
+    if not isinstance(dataset, Dataset):
+        name = dataset or ("folder" if data else "simulated")
+        dataset = open_dataset(name, data)
+    corpus = Corpus(dataset)
+    if not protocol:
+        protocol = default_protocol(dataset, corpus.sessions)
+        log.info("Using the %s protocol.", protocol)
+    groups = sharing_a_fit(split(protocol, corpus.sessions))
+
+    folds: list[FoldResult] = []
+    progress(0, total := len(groups) + final)
+    for done, results in enumerate(_evaluate(experiment, corpus, groups, jobs), 1):
+        folds += results
+        progress(done, total)
+    model = experiment.fit(corpus, everything(corpus.sessions)).model if final else folds[0].model
+    progress(total, total)
+
+    about = {
+        "recipe": model.recipe,
+        "options": recipe_options,
+        "dataset": name,
+        "simulated": dataset.simulated,
+        "protocol": protocol,
+        "adapter": adapter,
+        "calibration": calibration if adapter else None,
+        "seed": seed,
+        "final": final,
+        "data_digest": corpus.digest,
+        "notes": corpus.copies(),
+        "versions": versions(),
+    }
+    result = Result(about, folds, model)
+    if out is not None:
+        result.save(out, force=force)
+    return result
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("emgp", "numpy", "scipy", "torch")}
+    return {**packages, "python": platform.python_version(), "isa": instruction_sets()[0]}
+
+
+def _evaluate(
+    experiment: Experiment, corpus: Corpus, groups: Sequence[Sequence[Fold]], jobs: int | None
+) -> Iterable[list[FoldResult]]:
+    from joblib import Parallel, cpu_count, delayed
+
+    jobs = min(jobs or (cpu_count() if corpus.size <= KEPT_BYTES // 4 else 1), len(groups))
+    workers = Parallel(jobs, return_as="generator", max_nbytes=None)
+    results: Iterable[list[FoldResult]] = workers(
+        delayed(experiment.evaluate)(corpus, group) for group in groups
+    )
+    return results

@@ -1,0 +1,81 @@
+"""What a metric gets: a test stream beside the model's outputs."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.examples import Example
+from emgp.model import Model
+from emgp.plugins import create, registry
+from emgp.prediction import Prediction
+from emgp.task import Classes, Task, is_known
+
+log = logging.getLogger("emgp")
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`truth`, `predicted` and `known` have a row for each sample of the stream, at `rate`."""
+
+    example: Example
+    prediction: Prediction
+
+    @classmethod
+    def of(cls, model: Model, example: Example) -> Scored:
+        return cls(example, model.stream().push(example.frames))
+
+    @property
+    def task(self) -> Task:
+        return self.prediction.task
+
+    @property
+    def rate(self) -> float:
+        return self.example.rate
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        return self.example.truth
+
+    @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        return is_known(self.truth)
+
+    @cached_property
+    def predicted(self) -> NDArray[Any]:
+        """Each output, held from its stamp until the next.
+
+        Where there is none, the class is -1, which is wrong, and the values are the training mean.
+        """
+        outputs: NDArray[Any]
+        if isinstance(self.task, Classes):
+            outputs = np.append(-1, self.prediction.indices).astype(np.int16)
+        else:
+            mean = np.array(self.task.mean, np.float32)
+            outputs = np.vstack([mean, self.prediction.values])
+            outputs = np.where(np.isfinite(outputs), outputs, mean)
+        starts = np.ceil(self.prediction.times * self.rate - 1e-6).astype(np.intp)
+        length = len(self.truth)
+        return outputs.repeat(np.diff(starts.clip(max=length), prepend=0, append=length), axis=0)
+
+
+Metric = Callable[[Sequence[Scored]], Mapping[str, Any]]
+"""Scores of a fold's streams by name: numbers, None where undefined, or tables of numbers. A
+metric that does not apply to the task gives none."""
+
+
+def measure(streams: Sequence[Scored]) -> dict[str, Any]:
+    """Every registered metric. One that fails is named, and costs the run nothing else."""
+    scores: dict[str, Any] = {}
+    for name in registry().names("metrics"):
+        try:
+            scores |= create("metrics", name)(streams)
+        except Exception as error:
+            log.warning("The metric %s failed: %r", name, error)
+    return scores

@@ -1,0 +1,98 @@
+"""Streams with their truth: what stages learn from and what models are scored on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.spec import Chunk, Spec
+from emgp.stage import Stage
+from emgp.task import Task
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The samples `start:stop` of a source file."""
+
+    source: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One unbroken stream, as it reaches some stage.
+
+    `truth` stays at the recording's `rate` whatever the frames become: a class index or -1 for each
+    sample, or targets with NaN where they are unknown.
+    """
+
+    frames: Chunk
+    spec: Spec
+    truth: NDArray[Any]
+    rate: float
+    subject: str = ""
+    session: str = ""
+    pieces: tuple[Piece, ...] = ()
+
+    @property
+    def targets(self) -> NDArray[Any]:
+        """The truth at each frame's stamp."""
+        return self.truth_at(self.spec.times(len(self.frames)))
+
+    def truth_at(self, times: NDArray[np.float64]) -> NDArray[Any]:
+        samples = (times * self.rate + 1e-6).astype(np.intp)
+        return self.truth[samples.clip(max=len(self.truth) - 1)]
+
+    @property
+    def trials(self) -> NDArray[np.intp]:
+        """The `(start, stop)` in samples of each stretch of one piece and one class."""
+        edges = np.cumsum([0, *(piece.stop - piece.start for piece in self.pieces)])
+        changes = np.flatnonzero(np.diff(self.truth)) + 1 if self.truth.ndim == 1 else edges
+        edges = np.union1d(np.append(edges, len(self.truth)), changes)
+        return np.column_stack([edges[:-1], edges[1:]])
+
+    def through(self, stage: Stage) -> Example:
+        return replace(self, frames=stage.run(self.frames), spec=stage.output)
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """Examples that are made anew on each pass, so that only one is in memory at a time."""
+
+    make: Callable[[], Iterable[Example]]
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.make())
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that fitting may see. Each pass over `train` or `validation` reruns the earlier stages.
+
+    `journal` collects a row for each epoch, from which the report draws the learning curves.
+    """
+
+    train: Iterable[Example]
+    validation: Iterable[Example]
+    task: Task
+    seed: int = 0
+    journal: list[dict[str, Any]] = field(default_factory=list)
+
+    def through(self, stage: Stage) -> TrainingData:
+        """The same data as it leaves a fitted stage."""
+
+        def passed(examples: Iterable[Example]) -> Iterator[Example]:
+            compiled = stage.compiled()
+            return (example.through(compiled) for example in examples)
+
+        train, validation = Lazy(lambda: passed(self.train)), Lazy(lambda: passed(self.validation))
+        return replace(self, train=train, validation=validation)
+
+    def kept(self) -> TrainingData:
+        """The same data, computed once and held in memory."""
+        return replace(self, train=list(self.train), validation=list(self.validation))

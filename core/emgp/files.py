@@ -1,0 +1,34 @@
+"""Files appear whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from emgp.errors import EmgpError
+
+
+def refuse_to_overwrite(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise EmgpError(f"{path} exists. Choose another name, or pass --force to replace it.")
+
+
+@contextmanager
+def staged(path: Path, *, force: bool = False) -> Iterator[Path]:
+    """A place to write a file or folder, which becomes `path` if nothing goes wrong."""
+    refuse_to_overwrite(path, force)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".emgp-", dir=path.parent) as folder:
+        draft = Path(folder, "new", path.name)
+        draft.parent.mkdir()
+        yield draft
+        refuse_to_overwrite(path, force)
+        if draft.is_dir() and path.is_dir():  # a rename cannot replace a folder
+            path.rename(Path(folder, "old"))
+        draft.replace(path)
+
+
+def as_text(cell: object) -> str:
+    """A name as a spreadsheet cell that is never taken for a formula."""
+    text = str(cell)
+    return f"'{text}" if isinstance(cell, str) and text.startswith(tuple("=+-@\t\r")) else text

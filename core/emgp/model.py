@@ -1,0 +1,140 @@
+"""A fitted pipeline, with all that it needs to be used and changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from math import ceil
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from emgp.errors import EmgpError
+from emgp.pipeline import Pipeline
+from emgp.prediction import Prediction
+from emgp.program import Op
+from emgp.recording import Label, Recording
+from emgp.source import Source
+from emgp.spec import Spec
+from emgp.stage import Lowered, Stage, Weights
+from emgp.stream import Stream
+from emgp.task import Classes, Task
+
+if TYPE_CHECKING:
+    from emgp.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`program` runs it with no torch or plugin; it is None if some stage does not lower.
+
+    `window` is the shortest recording that it takes, in seconds.
+    """
+
+    recipe: str
+    options: Mapping[str, Any]
+    task: Task
+    source: Source
+    output: Spec
+    weights: Weights
+    program: Op | None
+    parameters: int
+    window: float
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, recipe: Recipe, task: Task, source: Source, pipeline: Pipeline) -> Model:
+        """The model of a pipeline that `recipe`, registered as `name`, has fitted."""
+        notes = tuple(pipeline.notes())
+        return cls(name, asdict(recipe), task, source, notes=notes, **_snapshot(pipeline))
+
+    def pipeline(self) -> Pipeline:
+        """A new copy of the stages, which needs the recipe's plugin."""
+        from emgp.plugins import create
+        from emgp.recipe import seeded
+
+        pipeline: Pipeline = create("recipes", self.recipe, options=self.options).pipeline(
+            self.task
+        )
+        with seeded(0):
+            pipeline.bind(self.source.spec)
+        try:
+            pipeline.load_weights(self.weights)
+        except (KeyError, RuntimeError) as error:
+            cause = " ".join(str(error).split())
+            raise EmgpError(f"The weights do not fit the recipe {self.recipe}: {cause}") from None
+        return pipeline
+
+    def changed(self, pipeline: Pipeline, notes: Sequence[str] = ()) -> Model:
+        """The model of a copy of the stages that has new weights or filled slots."""
+        return replace(self, notes=(*self.notes, *notes), **_snapshot(pipeline))
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.recipe}, {self.source.spec.width} channels at {self.rate:g} Hz>"
+
+    @property
+    def rate(self) -> float:
+        return float(self.source.spec.rate)
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The classes, in the order of the probabilities."""
+        return self.task.labels if isinstance(self.task, Classes) else ()
+
+    @cached_property
+    def runner(self) -> Stage:
+        """The pipeline as it runs: native wherever it can be."""
+        if self.program:
+            return Lowered(self.program, self.source.spec, self.output)
+        return self.pipeline().compiled()
+
+    def stream(self) -> Stream:
+        return Stream(self.runner, self.task)
+
+    def conform(self, recording: Recording | ArrayLike) -> NDArray[Any]:
+        """The samples as the model takes them. A bare array is taken to be in its rate and unit."""
+        if not isinstance(recording, Recording):
+            recording = Recording(np.asarray(recording), self.rate)
+        samples = self.source.conform(recording)
+        if len(samples) < (needed := max(ceil(self.window * self.rate - 1e-6), 1)):
+            raise EmgpError(
+                f"The recording has {len(samples)} samples ({1000 * recording.duration:.0f} ms), "
+                f"but the model needs {needed} ({1000 * needed / self.rate:.0f} ms)."
+            )
+        return samples
+
+    def predict(self, recording: Recording | ArrayLike) -> Prediction:
+        """What a stream gives for the whole recording. Faulty channels are named."""
+        from emgp.faults import report_faults
+
+        samples, stream = self.conform(recording), self.stream()
+        prediction = stream.push(samples)
+        report_faults(samples, stream, prediction, self.source)
+        if isinstance(recording, Recording) and recording.rate != self.rate:
+            return Prediction(prediction.values, self.task, self._clock_at(recording.rate))
+        return prediction
+
+    def _clock_at(self, rate: float) -> Spec:
+        """The output's stamps when the samples come at a slightly different rate."""
+        speed = Spec.signal(rate, 1).rate / self.source.spec.rate
+        return replace(self.output, rate=self.output.rate * speed, start=self.output.start / speed)
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        from emgp.model_file import save
+
+        save(self, Path(path), force)
+
+
+def _snapshot(pipeline: Pipeline) -> dict[str, Any]:
+    first_output = float(pipeline.output.start + 1 / pipeline.input.rate)
+    return {
+        "output": pipeline.output,
+        "weights": {name: array.copy() for name, array in pipeline.weights().items()},
+        "program": pipeline.lower(),
+        "parameters": pipeline.parameter_count(),
+        "window": max(pipeline.window(), first_output),
+    }

@@ -1,0 +1,99 @@
+"""`model.safetensors`: weights and the program as tensors, and the rest as JSON. No pickle."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialise
+
+from emgp.errors import EmgpError
+from emgp.files import staged
+from emgp.model import Model
+from emgp.montage import Grid, Montage
+from emgp.program import Op
+from emgp.source import Source
+from emgp.spec import Spec
+from emgp.task import Classes, Targets, Task
+
+FORMAT = 1
+_WEIGHTS = "weights/"
+
+
+def save(model: Model, path: Path, force: bool) -> None:
+    description = {
+        "format": FORMAT,
+        "recipe": model.recipe,
+        "options": model.options,
+        "task": asdict(model.task),
+        "source": asdict(model.source),
+        "output": asdict(model.output),
+        "parameters": model.parameters,
+        "window": model.window,
+        "notes": model.notes,
+    }
+    tensors = {_WEIGHTS + name: np.array(array, order="C") for name, array in model.weights.items()}
+    if model.program:
+        tensors["program"] = model.program.words
+    with staged(path, force=force) as draft:
+        draft.write_bytes(serialise(tensors, {"emgp": json.dumps(description, default=str)}))
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Opens a model file, or the model in a folder of results."""
+    file = Path(path, "model.safetensors") if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise EmgpError(f"There is no model at {file}.")
+    try:
+        with safe_open(file, "numpy") as opened:
+            description = json.loads(opened.metadata()["emgp"])
+            tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
+        if (version := description["format"]) == FORMAT:
+            return _model(description, tensors)
+    except (SafetensorError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError):
+        raise EmgpError(f"{file} is not an emgp model, or it is damaged.") from None
+    raise EmgpError(f"{file} has format {version}, but this emgp reads {FORMAT}. Upgrade emgp.")
+
+
+def _model(description: dict[str, Any], tensors: dict[str, Any]) -> Model:
+    words, source = tensors.pop("program", None), description["source"]
+    model = Model(
+        recipe=str(description["recipe"]),
+        options=dict(description["options"]),
+        task=_task(description["task"]),
+        source=Source(_spec(source["spec"]), source["unit"], _tuples(source["channels"])),
+        output=_spec(description["output"]),
+        weights={name.removeprefix(_WEIGHTS): array for name, array in tensors.items()},
+        program=None if words is None else Op.decode(words),
+        parameters=int(description["parameters"]),
+        window=float(description["window"]),
+        notes=tuple(description["notes"]),
+    )
+    width = model.runner.start().width if model.program else model.output.width
+    if not model.task.size <= width == model.output.width:
+        raise ValueError("the program does not give what the model describes")
+    return model
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def _task(fields: dict[str, Any]) -> Task:
+    fields = {key: _tuples(value) for key, value in dict(fields).items()}
+    return Classes(**fields) if "labels" in fields else Targets(**fields)
+
+
+def _spec(fields: dict[str, Any]) -> Spec:
+    grids = tuple(
+        Grid(_tuples(grid["sites"]), grid["wraps"]) for grid in fields["montage"]["grids"]
+    )
+    montage = Montage(grids, _tuples(fields["montage"]["positions"]))
+    rate, start = Fraction(fields["rate"]), Fraction(fields["start"])
+    return Spec(rate, _tuples(fields["shape"]), montage, start, float(fields["delay"]))

@@ -1,0 +1,27 @@
+"""Trainable stages. Importing this imports torch."""
+
+from emgp.nn.batches import Batch
+from emgp.nn.containers import Branches, Identity, Residual, Sequential
+from emgp.nn.layer import Layer
+from emgp.nn.losses import cross_entropy, squared_error
+from emgp.nn.primitives import Apply, Conv, Dense, Ema, Norm, Softmax
+from emgp.nn.training import Phase, train
+
+__all__ = [
+    "Apply",
+    "Batch",
+    "Branches",
+    "Conv",
+    "Dense",
+    "Ema",
+    "Identity",
+    "Layer",
+    "Norm",
+    "Phase",
+    "Residual",
+    "Sequential",
+    "Softmax",
+    "cross_entropy",
+    "squared_error",
+    "train",
+]

@@ -1,0 +1,72 @@
+"""Batches cut on demand from one copy of the data, so memory does not grow with their overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emgp.examples import Example
+from emgp.task import is_known
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`frames` is `(batch, time, ...)`. `targets` is `(batch, outputs, held, ...)`: for each of the
+    last outputs, the truth at the frames for which it is held (-1 or NaN where unknown)."""
+
+    frames: Tensor
+    targets: Tensor
+
+
+class Tape:
+    """Examples end to end, each padded to whole blocks. Invalid frames become zeros with no truth,
+    unless the network `masks` them itself."""
+
+    def __init__(self, examples: Iterable[Example], block: int, stride: int, masks: bool) -> None:
+        self.block, self.stride = block, stride
+        frames, targets = [], []
+        for example in examples:
+            x, y = example.frames, example.targets
+            unknown = -1 if y.ndim == 1 else np.nan
+            if not masks and not (finite := np.isfinite(x)).all():
+                y[~finite.reshape(len(x), -1).all(axis=1)] = unknown
+                x = np.where(finite, x, 0)
+            frames.append(_padded(x.astype(np.float32, copy=False), block, 0))
+            targets.append(_padded(y, block, unknown))
+        self.edges = np.cumsum([0, *(len(x) // block for x in frames)])
+        self.frames = torch.from_numpy(np.concatenate(frames or [np.empty(0)]))
+        self.targets = torch.from_numpy(np.concatenate(targets or [np.empty(0)]))
+        self.labelled = is_known(self.targets.numpy()).reshape(-1, block).any(axis=1)
+
+    def cut(self, blocks: Tensor, history: int, device: torch.device) -> Batch:
+        """These blocks, each with `history` frames before it."""
+        rows = (blocks[:, None] * self.block + torch.arange(-history, self.block)).flatten()
+        frames = self.frames.index_select(0, rows).unflatten(0, (len(blocks), -1))
+        targets = self.targets.unflatten(0, (-1, self.block // self.stride, self.stride))[blocks]
+        return Batch(frames.to(device), targets.to(device))
+
+    def windows(self, history: int, supervised: bool) -> Tensor:
+        """The blocks that have their whole history inside one example."""
+        skipped = -(-history // self.block)
+        usable = np.zeros(self.edges[-1], bool)
+        for first, stop in pairwise(self.edges):
+            usable[first + skipped : stop] = True
+        return torch.from_numpy(np.flatnonzero(usable & (self.labelled | (not supervised))))
+
+    def lanes(self, count: int, shift: int) -> Iterator[Tensor]:
+        """`count` readers spread over the tape from block `shift`, each moving on block by block."""
+        total = int(self.edges[-1])
+        count = min(count, total)
+        starts = shift + torch.arange(count) * total // max(count, 1)
+        for step in range(-(-total // max(count, 1))):
+            yield (starts + step) % total
+
+
+def _padded(rows: np.ndarray, block: int, value: float) -> np.ndarray:
+    padding = [(0, -len(rows) % block)] + [(0, 0)] * (rows.ndim - 1)
+    return np.pad(rows, padding, constant_values=value)

@@ -1,0 +1,215 @@
+"""Gradient training of a stretch of a pipeline."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from math import inf, isfinite
+
+import torch
+from torch import Tensor
+
+from emgp.buffered import Buffered
+from emgp.errors import EmgpError
+from emgp.examples import Example, TrainingData
+from emgp.nn.batches import Batch, Tape
+from emgp.nn.containers import Sequential
+from emgp.nn.layer import Layer
+from emgp.nn.losses import accuracy, cross_entropy
+from emgp.pipeline import Pipeline
+from emgp.slot import Slot
+from emgp.stage import State
+
+status = logging.getLogger("emgp.status")
+
+Measure = Callable[[Tensor, Batch], Tensor]
+
+_SMALL = 100_000  # parameters. Such networks train on one thread, and alike on every core count.
+
+
+@dataclass(frozen=True)
+class Phase:
+    """Trains the stages from `first` to `last` together with Adam, all but the `frozen` ones.
+
+    The weights of the epoch with the best validation `score` are kept (the lowest loss, if it is
+    None), and training stops after `patience` epochs without a better one. A batch is `batch_size`
+    blocks of `block_ms`, or of a `Buffered` stage's own length. A network with bounded context gets
+    them at random with their history; any other gets them in order, and keeps its state.
+    """
+
+    first: str
+    last: str
+    loss: Measure = cross_entropy
+    score: Measure | None = accuracy
+    frozen: tuple[str, ...] = ()
+    supervised: bool = True
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.0
+    cosine_decay: bool = False
+    max_epochs: int = 500
+    patience: int = 5
+    batch_size: int = 64
+    block_ms: float = 100.0
+    name: str = "training"
+
+
+def train(pipeline: Pipeline, data: TrainingData, phase: Phase) -> None:
+    """Runs one phase on `data` as it reaches the stage `phase.first`."""
+    trainer = Trainer(pipeline, phase)
+    tape, validation = trainer.tape(data.train), trainer.tape(data.validation)
+    if not trainer.has_batches(tape):
+        raise EmgpError(
+            "The training data holds no labelled stretch as long as the model's window."
+        )
+    best, best_epoch, best_weights = -inf, 0, None
+    with trainer.running(data.seed):
+        for epoch in range(1, phase.max_epochs + 1):
+            row = {"phase": phase.name, "epoch": epoch, "loss": trainer.epoch(tape)}
+            data.journal.append(row)
+            if not trainer.has_batches(validation):
+                continue
+            loss, score = trainer.evaluate(validation)
+            row |= {"validation_loss": loss, "validation_score": score}
+            status.info("%s: epoch %d, validation %.3f", phase.name, epoch, score)
+            if score > best:
+                best, best_epoch, best_weights = (
+                    score,
+                    epoch,
+                    deepcopy(trainer.network.state_dict()),
+                )
+            elif epoch - best_epoch >= phase.patience:
+                break
+        if best_weights:
+            trainer.network.load_state_dict(best_weights)
+
+
+class Trainer:
+    """One phase's network, optimiser and way of cutting batches."""
+
+    def __init__(self, pipeline: Pipeline, phase: Phase) -> None:
+        self.phase = phase
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        layers = _layers(pipeline, phase)
+        self.frozen = [layers[name] for name in phase.frozen]
+        self.network = network = Sequential(*layers.values())
+        network.input, network.output = pipeline[phase.first].input, pipeline[phase.last].output
+
+        buffers = [stage for name in layers if isinstance(stage := pipeline[name], Buffered)]
+        self.history: int | None
+        if buffers:
+            self.block, self.history = buffers[0].block, buffers[0].block * (buffers[0].blocks - 1)
+        else:
+            self.block = network.output.frames(phase.block_ms) * network.stride
+            context = network.context()
+            self.history = context and -(-context // network.stride) * network.stride
+
+    def tape(self, examples: Iterable[Example]) -> Tape:
+        masks = self.network.layers[0].masks
+        return Tape(examples, self.block, self.network.stride, masks)
+
+    def has_batches(self, tape: Tape) -> bool:
+        return len(tape.windows(self.history or 0, self.phase.supervised)) > 0
+
+    @contextmanager
+    def running(self, seed: int) -> Iterator[None]:
+        """Puts the network on its device with a seeded optimiser, and restores torch afterwards."""
+        phase, threads = self.phase, torch.get_num_threads()
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable GPU sums
+        self.network.to(self.device)
+        self.optimiser = torch.optim.AdamW(
+            [
+                p
+                for layer in self.network.layers
+                if layer not in self.frozen
+                for p in layer.parameters()
+            ],
+            lr=phase.learning_rate,
+            weight_decay=phase.weight_decay,
+            fused=True,
+        )
+        self.schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self.optimiser, phase.max_epochs)
+        self.order = torch.Generator().manual_seed(seed)
+        torch.set_num_threads(1 if self.network.parameter_count() < _SMALL else threads)
+        cudnn = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        try:
+            with cudnn, torch.random.fork_rng():
+                torch.manual_seed(seed)
+                yield
+        finally:
+            torch.set_num_threads(threads)
+            self.network.cpu().eval().zero_grad()
+
+    def epoch(self, tape: Tape) -> float:
+        """One pass of training; returns the mean loss."""
+        self.network.train()
+        for layer in self.frozen:
+            layer.eval()
+        losses = []
+        for outputs, batch in self._outputs(tape, shuffled=True):
+            loss = self.phase.loss(outputs, batch)
+            self.optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            self.optimiser.step()
+            losses.append(loss.detach())
+        if self.phase.cosine_decay:
+            self.schedule.step()
+        if not isfinite(mean := torch.stack(losses).mean().item()):
+            raise EmgpError("Training diverged. Try a lower learning rate.")
+        return mean
+
+    @torch.no_grad()
+    def evaluate(self, tape: Tape) -> tuple[float, float]:
+        """The mean loss and score."""
+        self.network.eval()
+        rows, weights = [], []
+        for outputs, batch in self._outputs(tape, shuffled=False):
+            loss = self.phase.loss(outputs, batch)
+            score = self.phase.score(outputs, batch) if self.phase.score else -loss
+            known = batch.targets.isfinite() if batch.targets.ndim > 3 else batch.targets >= 0
+            rows.append(torch.stack([loss, score]))
+            weights.append((known | (not self.phase.supervised)).sum())
+        shares = torch.stack(weights) / torch.stack(weights).sum()
+        mean_loss, mean_score = (shares @ torch.stack(rows)).tolist()
+        return mean_loss, mean_score
+
+    def _outputs(self, tape: Tape, *, shuffled: bool) -> Iterator[tuple[Tensor, Batch]]:
+        size = self.phase.batch_size
+        groups: Iterable[Tensor]
+        if self.history is not None:
+            blocks = tape.windows(self.history, self.phase.supervised)
+            if shuffled:
+                blocks = blocks[torch.randperm(len(blocks), generator=self.order)]
+            groups = blocks.split(size)
+        elif shuffled:
+            groups = tape.lanes(size, int(torch.randint(tape.edges[-1], (), generator=self.order)))
+        else:
+            groups = tape.lanes(size // 4 + 1, 0)  # fewer starts from a zero state
+        state = None
+        for blocks in groups:
+            batch = tape.cut(blocks, self.history or 0, self.device)
+            outputs, state = self.network(batch.frames, state)
+            state = _detached(state) if self.history is None else None
+            yield outputs[:, -batch.targets.shape[1] :], batch
+
+
+def _layers(pipeline: Pipeline, phase: Phase) -> dict[str, Layer]:
+    layers = {}
+    for name, stage in pipeline[phase.first :].stages.items():
+        inner = stage.stage if isinstance(stage, Buffered) else stage
+        if isinstance(inner, Layer):
+            layers[name] = inner
+        elif not isinstance(inner, Slot) or inner.correction:
+            raise EmgpError(f"Cannot train through the stage '{name}': it has no gradient.")
+        if name == phase.last:
+            break
+    return layers
+
+
+def _detached(state: State) -> State:
+    if isinstance(state, tuple | list):
+        return tuple(map(_detached, state))
+    return state.detach() if isinstance(state, Tensor) else state

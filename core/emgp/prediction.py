@@ -1,0 +1,83 @@
+"""What a model says about a stretch of signal."""
+
+from __future__ import annotations
+
+import csv
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp._native import decide
+from emgp.files import as_text
+from emgp.spec import Chunk, Spec
+from emgp.task import Classes, Task
+
+
+class Prediction:
+    """Outputs in time order, each to be held until the next.
+
+    Where the input was invalid, `valid` is false, the numbers are NaN and the label is None.
+    """
+
+    __slots__ = ("_first", "_spec", "task", "values")
+
+    def __init__(self, values: Chunk, task: Task, spec: Spec, first: int = 0) -> None:
+        self.values, self.task, self._spec, self._first = values, task, spec, first
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {len(self)} outputs of {', '.join(self.names)}>"
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """Seconds from the first sample; never earlier than the last sample that an output saw."""
+        return self._spec.times(len(self), self._first)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns of `probabilities` or `values`."""
+        return self.task.names
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.values[:, 0])
+
+    @property
+    def probabilities(self) -> Chunk:
+        self._classes()
+        return self.values
+
+    @property
+    def indices(self) -> NDArray[np.intp]:
+        """The most probable class's column, or -1."""
+        return decide(self.probabilities, -1)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The most probable class, as the training data labelled it."""
+        labels = self._classes().array
+        columns = decide(self.values, len(labels))
+        try:
+            return labels.take(columns)
+        except IndexError:
+            return np.array([*labels.tolist(), None], object).take(columns)
+
+    def _classes(self) -> Classes:
+        if not isinstance(self.task, Classes):
+            raise AttributeError("This model predicts values, not classes: use .values.")
+        return self.task
+
+    def write_csv(self, file: TextIO) -> None:
+        """A row for each output: its time, its label and the probabilities, or the values."""
+        header, columns = ["time", *map(as_text, self.names)], [self.times.round(6).tolist()]
+        if isinstance(self.task, Classes):
+            header = ["time", "label", *(f"p_{name}" for name in self.names)]
+            cells = np.array([*map(as_text, self.task.labels), ""], object)
+            columns.append(cells[self.indices].tolist())
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        numbers = (map("{:.7g}".format, column) for column in self.values.T.tolist())
+        writer.writerows(zip(*columns, *numbers, strict=True))

@@ -1,0 +1,61 @@
+"""The kind of signal that a model was fitted on, and how other input is held to it."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from math import isclose
+from typing import Any
+
+from numpy.typing import NDArray
+
+from emgp.errors import EmgpError
+from emgp.recording import Recording
+from emgp.spec import Spec
+
+log = logging.getLogger("emgp")
+
+_VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "μV": 1e-6, "uV": 1e-6, "nV": 1e-9}
+_RATE_TOLERANCE = 0.01  # clocks drift, and rates get rounded
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rate, montage, unit and channel names. None is unknown."""
+
+    spec: Spec
+    unit: str | None = None
+    channels: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, recording: Recording) -> Source:
+        spec = Spec.signal(recording.rate, recording.width, recording.montage)
+        return cls(spec, recording.unit, recording.channels)
+
+    def channel_name(self, index: int) -> str:
+        return self.channels[index] if self.channels else str(index + 1)
+
+    def conform(self, recording: Recording, owner: str = "the model") -> NDArray[Any]:
+        """The samples in our channel order and unit, where the conversion is certain."""
+        what, rate = recording.source or "The recording", float(self.spec.rate)
+        if not isclose(recording.rate, rate, rel_tol=_RATE_TOLERANCE):
+            raise EmgpError(f"{what} is at {recording.rate:g} Hz, but {owner} at {rate:g} Hz.")
+
+        samples, ours, theirs = recording.samples, self.channels, recording.channels
+        if ours and theirs and ours != theirs:
+            if all(theirs.count(name) == 1 == ours.count(name) for name in ours):
+                samples = samples[:, [theirs.index(name) for name in ours]]
+            elif set(ours) & set(theirs):
+                raise EmgpError(f"{what} has the channels {theirs}, but {owner} has {ours}.")
+            elif len(ours) == len(theirs):
+                log.warning("Taking the channels %s for %s, in that order.", theirs, ours)
+        if samples.shape[1] != self.spec.width:
+            raise EmgpError(
+                f"{what} has {samples.shape[1]} channels, but {owner} has {self.spec.width}."
+            )
+
+        if not self.unit or not recording.unit or self.unit == recording.unit:
+            return samples
+        if self.unit not in _VOLTS or recording.unit not in _VOLTS:
+            raise EmgpError(f"{what} is in {recording.unit}, but {owner} in {self.unit}.")
+        return samples * (_VOLTS[recording.unit] / _VOLTS[self.unit])
