@@ -1,0 +1,1 @@
+"""The `emgp` command: it parses, calls the library and prints."""

@@ -1,0 +1,3 @@
+from emgp_cli.main import main
+
+main()

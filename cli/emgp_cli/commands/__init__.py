@@ -1,0 +1,1 @@
+"""Each module here is a command: its `command` is a function, or a group of them."""

@@ -1,0 +1,28 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import emgp
+from emgp.files import refuse_to_overwrite, staged
+from emgp_cli.terminal import Force
+
+
+def command(
+    model: Path,
+    file: Path,
+    out: Annotated[Path | None, Option(help="A CSV file. Default: standard output.")] = None,
+    rate: Annotated[float | None, Option(help="In Hz, if the file does not say.")] = None,
+    force: Force = False,
+) -> None:
+    """Decode a recording, with a row for each output."""
+    if out:
+        refuse_to_overwrite(out, force)
+    loaded = emgp.load(model)
+    prediction = loaded.predict(emgp.read(file, rate, default_rate=loaded.rate))
+    if out is None:
+        prediction.write_csv(sys.stdout)
+        return
+    with staged(out, force=force) as draft, draft.open("w", encoding="utf-8", newline="") as table:
+        prediction.write_csv(table)

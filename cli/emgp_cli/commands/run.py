@@ -1,0 +1,61 @@
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import emgp
+from emgp.options import parse_options, split_options
+from emgp_cli.terminal import Force, Json, print_table, progress_bar, say
+
+
+def command(
+    plugin: Annotated[str, Option(help="The recipe; see `emgp plugins`.")] = "cema",
+    dataset: Annotated[str | None, Option(help="See `emgp datasets`. Default: simulated.")] = None,
+    data: Annotated[Path | None, Option(help="The folder that holds the recordings.")] = None,
+    protocol: Annotated[
+        str | None, Option(help="cross-subject, cross-session or within-session.")
+    ] = None,
+    adapter: Annotated[str | None, Option(help="Calibrate on each test session's start.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="An option of the recipe.")
+    ] = None,
+    seed: int = 0,
+    jobs: Annotated[int | None, Option(help="Fits at once. Default: one for each core.")] = None,
+    out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
+    force: Force = False,
+    final: Annotated[bool, Option("--final", help="Refit the saved model on all data.")] = False,
+    json: Json = False,
+) -> None:
+    """Train and score a decoder, and save the model and a report."""
+    if out is None:
+        numbered = (Path("runs", f"{split_options(plugin)[0]}-{number}") for number in count(1))
+        out = next(folder for folder in numbered if not folder.exists())
+    with progress_bar(plugin) as progress:
+        result = emgp.run(
+            plugin,
+            dataset=dataset,
+            data=data,
+            protocol=protocol,
+            adapter=adapter,
+            options=parse_options(settings or ()),
+            seed=seed,
+            jobs=jobs,
+            final=final,
+            out=out,
+            force=force,
+            progress=progress,
+        )
+    about = result.about
+    for note in (*about["notes"], *result.model.notes):
+        say(note, "yellow")
+    if json:
+        print(result.json())
+    else:
+        summary, kind = result.summary(), " (simulated data)" if about["simulated"] else ""
+        print(
+            f"{plugin} on {about['dataset']}{kind}, {about['protocol']}, {len(result.folds)} folds"
+        )
+        rows = [[name, *cells] for name, cells in summary.headlines.items()]
+        print_table(["mean ± SD", *summary.columns], [*rows, *summary.figures.items()])
+    say(f"Wrote {out / 'report.html'}, with the model and results.json beside it.")

@@ -1,0 +1,41 @@
+"""The entry point, which turns a user's mistake into one line."""
+
+import logging
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import typer
+
+from emgp.errors import EmgpError
+from emgp_cli import commands
+from emgp_cli.terminal import Messages, say
+
+
+def build(wanted: str | None = None) -> typer.Typer:
+    """The application with all of its commands or, to start sooner, with the wanted one alone."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback()
+    def emgp() -> None:
+        """Surface-EMG decoders from recording to microcontroller."""
+
+    names = [module.name for module in iter_modules(commands.__path__)]
+    for name in [wanted] if wanted in names else names:
+        command = import_module(f"{commands.__name__}.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    log = logging.getLogger("emgp")
+    log.setLevel(logging.INFO)
+    log.handlers = [Messages()]
+    try:
+        build(next(iter(sys.argv[1:]), None))(prog_name="emgp")
+    except (EmgpError, OSError) as error:
+        say(f"Error: {' '.join(str(error).split())}", "red")
+        sys.exit(1)

@@ -1,0 +1,81 @@
+"""Results go to standard output; messages and progress go to standard error."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Force = Annotated[bool, typer.Option("--force", help="Replace what is there.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+@cache
+def console(*, stderr: bool = True) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(message: str, style: str | None = None) -> None:
+    console().print(message, style=style, soft_wrap=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.table import Column, Table
+
+    table = Table(*(Column(title, overflow="fold") for title in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console(stderr=False).print(table)
+
+
+class Messages(logging.Handler):
+    """Prints the library's messages, each once. Those of `emgp.status` are for a progress bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != "emgp.status" and (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            say(message, "yellow" if record.levelno > logging.INFO else None)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar to call with (done, total). The library's latest status stands beside it."""
+    from rich import progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[status]}", markup=False),
+    )
+
+    class Status(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            bar.update(task, status=record.getMessage())
+
+    status, handler = logging.getLogger("emgp.status"), Status()
+    with progress.Progress(*columns, console=console(), redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None, status="")
+        status.addHandler(handler)
+        try:
+            yield lambda done, total: bar.update(task, completed=done, total=total, status="")
+        except BaseException:
+            bar.update(task, visible=False)
+            raise
+        finally:
+            status.removeHandler(handler)

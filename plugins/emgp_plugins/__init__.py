@@ -1,0 +1,1 @@
+"""The built-in plugins, a subpackage for each topic."""

@@ -1,0 +1,90 @@
+"""The three matched models of "Single-Scale EMA Latent Memory for Strictly Causal Dense
+Arm-Motion Recognition from Multi-Channel sEMG"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from emgp import Buffered, Classes, EmgpError, Example, Model, Pipeline, Slot, create, nn
+from emgp.task import Task
+from emgp_plugins.cema.transformer import CausalTransformer
+from emgp_plugins.preprocessors.front_end import FilteredRecipe
+from emgp_plugins.preprocessors.scale import Scale, Scaling
+
+_LANES, _LANE_MS = 32, 400  # a batch when the memory is continuous
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cema(FilteredRecipe):
+    """`buffered` memory restarts with every `context_ms` buffer, as in the paper; `continuous`
+    memory never does. They are different models, and each streams as it was trained."""
+
+    temporal: str = "ema"
+    memory: Literal["buffered", "continuous"] = "buffered"
+    context_ms: Annotated[float, Field(gt=0, le=10_000)] = 300
+    block_ms: Annotated[float, Field(ge=10)] = 100
+    scale: Scaling = "global"
+    learning_rate: PositiveFloat = 1e-3
+    max_epochs: PositiveInt = 500
+    patience: PositiveInt = 5
+
+    def pipeline(self, task: Task) -> Pipeline:
+        if not isinstance(task, Classes):
+            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        temporal = create("temporal_modules", self.temporal)
+        if self.memory == "continuous" and isinstance(temporal, CausalTransformer):
+            raise EmgpError("A Transformer's past has to be bounded. Use memory=buffered.")
+        encoder = nn.Sequential(
+            nn.Conv(32, kernel=8, stride=2, relu=True),
+            nn.Norm(),
+            nn.Conv(16, kernel=8, stride=2, relu=True),
+            nn.Norm(),
+        )
+        body = nn.Sequential(encoder, temporal)
+        return Pipeline(
+            **self.front_end(),
+            scale=Scale(self.scale),
+            input=Slot(),
+            body=Buffered(body, self.context_ms, self.block_ms)
+            if self.memory == "buffered"
+            else body,
+            embedding=Slot(),
+            head=nn.Dense(task.size),
+            softmax=nn.Softmax(),
+        )
+
+    def phases(self, pipeline: Pipeline) -> list[nn.Phase]:
+        length = pipeline["body"].input.frames(self.context_ms)
+        buffers = 64 if length < 800 else 48 if length < 1600 else 32
+        phase = nn.Phase(
+            "body",
+            "head",
+            learning_rate=self.learning_rate,
+            max_epochs=self.max_epochs,
+            patience=self.patience,
+            batch_size=buffers if self.memory == "buffered" else _LANES,
+            block_ms=_LANE_MS,
+        )
+        return [phase]
+
+    def figures(self, model: Model, tests: Sequence[Example]) -> dict[str, Any]:
+        """The multiply-accumulates of one pass over a whole buffer, with the EMA as a recurrence."""
+        pipeline = model.pipeline()
+        body, head = pipeline["body"], pipeline["head"]
+        body = body.stage if isinstance(body, Buffered) else body
+        assert isinstance(body, nn.Layer)
+        assert isinstance(head, nn.Layer)
+        frames = body.input.frames(self.context_ms)
+        return {"macs_per_buffer": body.macs(frames) + head.macs(frames // body.stride)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cnn(Cema):
+    temporal: str = "identity"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ct(Cema):
+    temporal: str = "transformer"

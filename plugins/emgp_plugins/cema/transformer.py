@@ -1,0 +1,49 @@
+"""CT's temporal module."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from emgp import EmgpError, Spec, nn
+from emgp.stage import State
+
+
+class CausalTransformer(nn.Layer):
+    """Sinusoidal positions and masked post-norm Transformer layers, on `(time, width)`.
+
+    It attends to all that came since its start, so it belongs inside `Buffered`.
+    """
+
+    def __init__(
+        self, layers: PositiveInt = 2, heads: PositiveInt = 4, hidden: PositiveInt = 64
+    ) -> None:
+        super().__init__()
+        self.depth, self.heads, self.hidden = layers, heads, hidden
+
+    def build(self, spec: Spec) -> Spec:
+        if spec.width % self.heads or spec.width % 2:
+            raise EmgpError(f"The width ({spec.width}) must divide by 2 and by {self.heads} heads.")
+        layer = torch.nn.TransformerEncoderLayer(
+            spec.width, self.heads, self.hidden, dropout=0.1, batch_first=True
+        )
+        self.encoder = torch.nn.TransformerEncoder(layer, self.depth, enable_nested_tensor=False)
+        return spec
+
+    def forward(self, x: Tensor, state: State = None) -> tuple[Tensor, State]:
+        past = x if state is None else torch.cat([state, x], dim=1)
+        _, length, width = past.shape
+        rates = 10_000 ** (-torch.arange(0, width, 2, device=x.device) / width)
+        angles = torch.arange(length, device=x.device)[:, None] * rates
+        positions = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+        later = torch.ones(length, length, dtype=torch.bool, device=x.device).triu(1)
+        encoded = self.encoder(past + positions, mask=later, is_causal=True)
+        return encoded[:, length - x.shape[1] :], past
+
+    def macs(self, frames: int) -> int:
+        return (
+            self.depth
+            * frames
+            * self.input.width
+            * 2
+            * (2 * self.input.width + self.hidden + frames)
+        )

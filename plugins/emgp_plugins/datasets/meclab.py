@@ -1,0 +1,92 @@
+"""The data of the Myoelectric Control Development Toolbox (Chan and Green), as MathWorks ships it."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from emgp import EmgpError, FileDataset, Recording
+from emgp.dataset import Session
+
+_CLASSES = ("open", "close", "flexion", "extension", "supination", "pronation", "rest")
+_RATE = 3000
+_LAST_INTERVAL, _SKIPPED = 3 * _RATE, 1600 * _RATE // 1000
+
+
+class Meclab(FileDataset):
+    """Subjects are numbered from 1 in the natural order of their folders. As in the CEMA paper,
+    each recording is a stream of its own, and its first 1,600 ms of labels are not used."""
+
+    spliced = False
+    protocol = "cross-subject"
+    urls = ("https://ssd.mathworks.com/supportfiles/SPT/data/MyoelectricData.zip",)
+
+    @cached_property
+    def _files(self) -> dict[Session, list[Path]]:
+        files: dict[Session, list[Path]] = {}
+        subjects: dict[Path, str] = {}
+        for path in self.find("[!.]*d.mat"):
+            subject = subjects.setdefault(path.parent.parent, str(len(subjects) + 1))
+            files.setdefault((subject, path.parent.name), []).append(path)
+        return files
+
+    def sessions(self) -> list[Session]:
+        return list(self._files)
+
+    def load(self, subject: str, session: str) -> list[Recording]:
+        paths = self._files[subject, session]
+        for path in paths:
+            if not _labels_of(path).exists():
+                raise EmgpError(f"{path} has no labels: {_labels_of(path).name} is missing.")
+        recordings = self.read_all(paths, subject, session)
+        return [replace(recording, repetition=index) for index, recording in enumerate(recordings)]
+
+    @classmethod
+    def read(cls, path: Path) -> Recording | None:
+        if not path.name.endswith("d.mat") or not _labels_of(path).exists():
+            return None
+        signals = [a for a in _variables(path).values() if np.shape(a)[1:] == (8,)]
+        cues = _variables(_labels_of(path))
+        starts = cues.get("data_indx", cues.get("start_index"))
+        if len(signals) != 1 or starts is None or "motion" not in cues:
+            raise EmgpError(
+                f"{path} needs one array of 8 columns, with motion and data_indx beside it."
+            )
+        labels = dense_labels(cues["motion"], starts, len(signals[0]), path)
+        valid = labels > 0
+        valid[: valid.argmax() + _SKIPPED] = False
+        samples = signals[0].astype(np.float32)
+        return Recording(
+            samples, _RATE, labels=labels, label_names=dict(enumerate(_CLASSES, 1)), valid=valid
+        )
+
+
+def dense_labels(
+    motion: NDArray[Any], starts: NDArray[Any], length: int, path: Path
+) -> NDArray[np.int8]:
+    """Each sample's class, or 0, from the classes of intervals and their 1-based starts."""
+    motion, starts = np.ravel(motion).astype(int), np.ravel(starts).astype(int) - 1
+    motion = motion[int(motion[0] == -1) : len(motion) - int(motion[-1] == -1)]
+    if abs(len(motion) - len(starts)) > 1:
+        raise EmgpError(f"{path} has {len(motion)} labels for {len(starts)} intervals.")
+    labels = np.zeros(length, np.int8)
+    stops = np.append(starts[1:], starts[-1] + _LAST_INTERVAL)
+    for label, start, stop in zip(motion, starts, stops, strict=False):
+        labels[max(start, 0) : stop] = label if 1 <= label <= len(_CLASSES) else 0
+    return labels
+
+
+def _labels_of(signal: Path) -> Path:
+    return signal.with_name(signal.name.removesuffix("d.mat") + "i.mat")
+
+
+def _variables(path: Path) -> dict[str, Any]:
+    try:
+        return dict(loadmat(path))
+    except (MatReadError, OSError, ValueError, NotImplementedError) as error:
+        raise EmgpError(f"Cannot read {path}: {error}") from None

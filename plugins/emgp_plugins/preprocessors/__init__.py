@@ -1,0 +1,15 @@
+"""Causal stages from signal to signal."""
+
+from emgp import Deferred, hookimpl
+
+
+@hookimpl
+def emgp_preprocessors() -> dict[str, Deferred]:
+    return {
+        "guard": Deferred(f"{__name__}.guard:Guard", "Bridges short gaps and masks dead channels"),
+        "bandpass": Deferred(f"{__name__}.filters:Bandpass", "Butterworth band-pass"),
+        "notch": Deferred(f"{__name__}.filters:Notch", "Removes mains and its harmonics"),
+        "decimate": Deferred(f"{__name__}.rates:Decimate", "Keeps every nth sample"),
+        "resample": Deferred(f"{__name__}.rates:Resample", "Converts between any two rates"),
+        "scale": Deferred(f"{__name__}.scale:Scale", "A gain fitted on the training data"),
+    }
