@@ -56,9 +56,9 @@ Machine build(const uint32_t* program, size_t words, Shape input, void* memory, 
   return builder.machine;
 }
 
-Frames step(const Machine& machine, int count) {
+Frames step(const Machine& machine, Frames in) {
   const FlushDenormals flushing;
-  return static_cast<Op*>(machine.root)->step({machine.input, count});
+  return static_cast<Op*>(machine.root)->step(in);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ struct Machine {
   bool out_of_memory;
   size_t memory_used;
   void* root;
-  float* input;  // where the caller puts the frames of the next step
+  float* input;  // room for the frames of one step
   Shape output;
   Faults faults;
 };
@@ -39,8 +39,9 @@ struct Engine {
   // and the memory must outlive the machine.
   Machine (*load)(const uint32_t* program, size_t words, Shape input, void* memory, size_t bytes);
   void (*reset)(const Machine&);
-  // Runs `count` frames from machine.input. The result is valid until the next call.
-  Frames (*step)(const Machine&, int count);
+  // Takes frames from machine.input, or from anywhere that 64 readable bytes follow them. The
+  // result is valid until the next call.
+  Frames (*step)(const Machine&, Frames);
 };
 
 }  // namespace emgp

@@ -18,6 +18,8 @@ class Op {
   // Takes from zero to Shape::frames frames, and returns those that they complete. Any division
   // of a stream into steps gives the same bits.
   virtual Frames step(Frames in) noexcept = 0;
+  // A step whose output nobody will read.
+  virtual void skip(Frames in) noexcept { step(in); }
 
   Shape out{1, 1};
   Op* next = nullptr;  // the following child of the same parent

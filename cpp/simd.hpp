@@ -53,6 +53,11 @@ constexpr int most(int a, int b) { return a < b ? b : a; }
 
 EMGP_INLINE vec load(const float* from) { return *reinterpret_cast<const unaligned_vec*>(from); }
 EMGP_INLINE void store(float* to, vec v) { *reinterpret_cast<unaligned_vec*>(to) = v; }
+EMGP_INLINE void prefetch([[maybe_unused]] const float* from, [[maybe_unused]] ptrdiff_t ahead) {
+#if !defined(__ARM_FEATURE_MVE)
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(from) + sizeof(float) * ahead), 0, 2);
+#endif
+}
 EMGP_INLINE vec splat(float value) { return value - vec{}; }
 
 // a * b + c, rounded once (twice on baseline x86-64, which has no such instruction).
@@ -94,11 +99,23 @@ EMGP_INLINE vec sqrt(vec v) {
   return v;
 }
 
+EMGP_INLINE vec lane_numbers() {
+  alignas(64) static constexpr float kNumbers[16] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                     8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kNumbers);
+}
+
 // True in the first `count` lanes.
-EMGP_INLINE ivec first_lanes(int count) {
-  alignas(64) static constexpr float kIndex[16] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                   8, 9, 10, 11, 12, 13, 14, 15};
-  return load(kIndex) < float(count);
+EMGP_INLINE ivec first_lanes(int count) { return lane_numbers() < float(count); }
+
+EMGP_INLINE vec permuted(vec v, ivec from) {
+#if defined(__clang__)
+  vec result;
+  for (int i = 0; i < kLanes; ++i) result[i] = v[from[i]];
+  return result;
+#else
+  return __builtin_shuffle(v, from);
+#endif
 }
 
 EMGP_INLINE bool any(ivec mask) {
@@ -123,10 +140,9 @@ EMGP_INLINE float fold(vec v, Combine combine) {
 #endif
 }
 
-// The sum of term(i) over a row of `count` values, where term gives the vector that starts at
-// value i. Sixteen interleaved partial sums make the order the same at every vector width.
+// What sum() adds up last.
 template <class Term>
-EMGP_INLINE float sum(int count, Term term) {
+EMGP_INLINE vec partial_sums(int count, Term term) {
   constexpr int kParts = 16 / kLanes;
   vec part[kParts];
   const auto clipped = [&](int i) {
@@ -139,13 +155,40 @@ EMGP_INLINE float sum(int count, Term term) {
   }
   if constexpr (kParts == 4) part[0] += part[2], part[1] += part[3];
   if constexpr (kParts >= 2) part[0] += part[1];
-  return fold(part[0], [](auto a, auto b) { return a + b; });
+  return part[0];
+}
+
+// The sum of term(i) over a row of `count` values, where term gives the vector that starts at
+// value i. Sixteen interleaved partial sums make the order the same at every vector width.
+template <class Term>
+EMGP_INLINE float sum(int count, Term term) {
+  return fold(partial_sums(count, term), [](auto a, auto b) { return a + b; });
+}
+
+// The sums of kLanes rows, one in each lane, with the bits of sum(); term takes the row and i.
+template <int Half = 1, class Term>
+EMGP_INLINE vec sums(int count, Term term, int row = 0) {
+#if defined(__ARM_FEATURE_MVE)  // no shuffles
+  vec totals;
+  EMGP_UNROLL for (int r = 0; r < kLanes; ++r) {
+    totals[r] = sum(count, [&](int i) { return term(row + r, i); });
+  }
+  return totals;
+#else
+  if constexpr (Half == kLanes) {
+    return partial_sums(count, [&](int i) { return term(row, i); });
+  } else {
+    const vec a = sums<2 * Half>(count, term, row), b = sums<2 * Half>(count, term, row + Half);
+    const ivec lane = __builtin_convertvector(lane_numbers(), ivec), upper = (lane & Half) != 0;
+    return select(upper, b, a) + permuted(select(upper, a, b), lane ^ Half);
+  }
+#endif
 }
 
 // Copies forwards, so the ranges may overlap when `to` lies before `from`.
 EMGP_INLINE void copy(const float* from, int count, float* to) {
   int i = 0;
-  for (; i + kLanes <= count; i += kLanes) store(to + i, load(from + i));
+  _Pragma("GCC unroll 4") for (; i + kLanes <= count; i += kLanes) store(to + i, load(from + i));
   for (; i < count; ++i) to[i] = from[i];
 }
 

@@ -53,9 +53,8 @@ def buffered(op: Op, block: int, blocks: int) -> Op:
     links = links[: len(links) - len(after)]
     before = list(takewhile(lambda link: link.context is not None, links))
     head, tail = chain(*before), chain(*links[len(before) :])
-    settle = -(-(head.context or 0) // head.stride) * head.stride
     stride = prod(link.stride for link in links)
-    return chain(Op("buffered", (block, blocks, settle, head, tail), None, stride), *after)
+    return chain(Op("buffered", (block, blocks, head.context or 0, head, tail), None, stride), *after)
 
 
 def guard(bridge: int, limits: ArrayLike) -> Op:

@@ -127,10 +127,16 @@ class Stream {
     const Rows rows{static_cast<const char*>(chunk.data()), chunk.strides(0), chunk.strides(1),
                     input_.width};
     const py::ssize_t length = chunk.shape(0), width = machine_.output.width;
+    const bool packed = reader == &Rows::read<float> && chunk.flags() & py::array::c_style &&
+                        uintptr_t(rows.data) % alignof(float) == 0;
+    const auto* in_place = packed ? reinterpret_cast<const float*>(rows.data) : nullptr;
     const auto step = [&](py::ssize_t first) {
       const int count = int(std::min<py::ssize_t>(input_.frames, length - first));
+      if (in_place && (length - first - count) * input_.width >= 16) {
+        return engine_.step(machine_, {in_place + first * input_.width, count});
+      }
       (rows.*reader)(first, count, machine_.input);
-      return engine_.step(machine_, count);
+      return engine_.step(machine_, {machine_.input, count});
     };
     const std::unique_lock alone(busy_, std::try_to_lock);
     if (!alone) throw py::value_error("Another thread is pushing to this stream.");

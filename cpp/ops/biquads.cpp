@@ -20,6 +20,7 @@ class Biquads final : public Op {
         between_(builder.allocate<float>(count_ > kPerPass ? in.frames * kLanes : 0)),
         filtered_(builder.buffer(in)) {
     out = in;
+    for (int s = 0; s < count_ && builder.ok(); ++s) unit_zeros_ &= sections_[s].b2 == 1;
   }
 
   void reset() noexcept override {
@@ -72,27 +73,29 @@ class Biquads final : public Op {
 
   void filter(const float* x, int count, vec* state, float* y) const {
     for (int first = 0; first < count_; first += kPerPass) {
-      pass<kPerPass>(first, x, count, state, y);
+      unit_zeros_ ? pass<kPerPass, true>(first, x, count, state, y)
+                  : pass<kPerPass, false>(first, x, count, state, y);
     }
   }
 
-  template <int Sections>
+  template <int Sections, bool Unit>
   void pass(int first, const float* x, int count, vec* state, float* y) const {
     if constexpr (Sections > 1) {
-      if (first + Sections > count_) return pass<Sections - 1>(first, x, count, state, y);
+      if (first + Sections > count_) return pass<Sections - 1, Unit>(first, x, count, state, y);
     }
     const bool opens = first == 0, closes = first + Sections == count_;
-    if (opens && closes) return run<Sections, true, true>(first, x, count, state, y);
-    if (opens) return run<Sections, true, false>(first, x, count, state, between_);
-    if (closes) return run<Sections, false, true>(first, between_, count, state, y);
-    run<Sections, false, false>(first, between_, count, state, between_);
+    if (opens && closes) return run<Sections, Unit, true, true>(first, x, count, state, y);
+    if (opens) return run<Sections, Unit, true, false>(first, x, count, state, between_);
+    if (closes) return run<Sections, Unit, false, true>(first, between_, count, state, y);
+    run<Sections, Unit, false, false>(first, between_, count, state, between_);
   }
 
-  template <int Sections, bool Opens, bool Closes>
+  template <int Sections, bool Unit, bool Opens, bool Closes>
   void run(int first, const float* x, int count, vec* state, float* y) const {
     const ptrdiff_t x_step = Opens ? out.width : kLanes, y_step = Closes ? out.width : kLanes;
     const vec offset = state[0], level = offset * dc_gain_;
     const float gain = gain_;
+    const ptrdiff_t ahead = count * x_step;  // the next step, if a long array is read in place
     vec* delays = state + 1 + 2 * first;
     Section c[Sections];
     vec near[Sections], far[Sections];
@@ -100,11 +103,12 @@ class Biquads final : public Op {
       c[s] = sections_[first + s], near[s] = delays[2 * s], far[s] = delays[2 * s + 1];
     }
     _Pragma("GCC unroll 2") for (; count > 0; --count, x += x_step, y += y_step) {
+      if (Opens) prefetch(x, ahead);
       vec value = Opens ? load(x) - offset : load(x);
       EMGP_UNROLL for (int s = 0; s < Sections; ++s) {
         const vec result = value + near[s];
         near[s] = fma(result, c[s].minus_a1, fma(value, c[s].b1, far[s]));
-        far[s] = fma(result, c[s].minus_a2, value * c[s].b2);
+        far[s] = fma(result, c[s].minus_a2, Unit ? value : value * c[s].b2);
         value = result;
       }
       store(y, Closes ? fma(value, gain, level) : value);
@@ -118,6 +122,7 @@ class Biquads final : public Op {
   const Section* sections_;
   float gain_, dc_gain_;
   bool steady_;
+  bool unit_zeros_ = true;  // as in Butterworth filters and notches, which saves a product
   vec* state_;
   float* between_;
   float* filtered_;

@@ -81,8 +81,8 @@ class Buffered final : public Op {
   }
 
   void finish(int run, Frames in) {
+    if (run != oldest_) return runs_[run].tail->skip(in);
     const Frames result = runs_[run].tail->step(in);
-    if (run != oldest_) return;
     const int count = least(result.count, out.frames - count_);
     copy(result.data, count * out.width, emitted_ + count_ * out.width);
     count_ += count;

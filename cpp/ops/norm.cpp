@@ -18,7 +18,7 @@ class Norm final : public Op {
 
   void reset() noexcept override {}
 
-  Frames step(Frames in) noexcept override {
+  __attribute__((flatten)) Frames step(Frames in) noexcept override {
     const int rows = in.count * (out.width / width_);
     for (int first = 0; first < rows; first += kBatch) {
       const int count = least(kBatch, rows - first), at = first * width_;
@@ -35,23 +35,26 @@ class Norm final : public Op {
   }
 
  private:
-  static constexpr int kBatch = 32;
+  static constexpr int kBatch = 64;
 
   // One short loop for each step, so that the processor overlaps the rows.
   EMGP_INLINE void normalise(const float* x, int rows, int width, float* y) const {
     const float share = 1.0f / float(width);
     const float *gain = gain_, *bias = bias_;
     float mean[kBatch], scale[kBatch];
-    for (int r = 0; r < rows; ++r) {
-      mean[r] = share * sum(width, [&](int i) { return load(x + r * width + i); });
-    }
-    for (int r = 0; r < rows; ++r) {
-      scale[r] = epsilon_ + share * sum(width, [&](int i) {
-                              const vec centred = load(x + r * width + i) - mean[r];
-                              return centred * centred;
-                            });
-    }
-    for (int r = 0; r < rows; ++r) scale[r] = 1.0f / __builtin_sqrtf(scale[r]);
+    const int whole = rows / kLanes * kLanes;
+    const auto average = [&](float* result, auto term) {
+      for (int r = 0; r < whole; r += kLanes) store(result + r, share * sums(width, term, r));
+      for (int r = whole; r < rows; ++r) {
+        result[r] = share * sum(width, [&](int i) { return term(r, i); });
+      }
+    };
+    average(mean, [&](int r, int i) { return load(x + r * width + i); });
+    average(scale, [&](int r, int i) {
+      const vec centred = load(x + r * width + i) - mean[r];
+      return centred * centred;
+    });
+    for (int r = 0; r < rows; ++r) scale[r] = 1.0f / __builtin_sqrtf(scale[r] + epsilon_);
     for (int r = 0; r < rows; ++r, x += width, y += width) {
       const float centre = mean[r], factor = scale[r];
       for (int i = 0; i < width; i += kLanes) {

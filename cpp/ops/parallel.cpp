@@ -25,6 +25,10 @@ class Parallel final : public Op {
     for (Op* op = first_; op; op = op->next) op->reset();
   }
 
+  void skip(Frames in) noexcept override {
+    for (Op* op = first_; op; op = op->next) op->skip(in);
+  }
+
   Frames step(Frames in) noexcept override {
     int count = out.frames, column = 0;
     for (Op* op = first_; op; op = op->next) {
@@ -32,9 +36,7 @@ class Parallel final : public Op {
       const int width = op->out.width;
       count = least(count, part.count);
       if (join_ == kSide || op == first_) {
-        for (int t = 0; t < count; ++t) {
-          copy(part.data + t * width, width, joined_ + t * out.width + column);
-        }
+        place(part.data, count, width, joined_ + column);
         column += width;
       } else {
         for (int i = 0; i < count * width; i += kLanes) {
@@ -47,6 +49,16 @@ class Parallel final : public Op {
   }
 
  private:
+  void place(const float* from, int count, int width, float* to) const {
+    const int step = out.width, whole = width / kLanes * kLanes;
+    for (int c = 0; c < whole; c += kLanes) {
+      for (int t = 0; t < count; ++t) store(to + t * step + c, load(from + t * width + c));
+    }
+    for (int c = whole; c < width; ++c) {
+      for (int t = 0; t < count; ++t) to[t * step + c] = from[t * width + c];
+    }
+  }
+
   enum Join { kSide, kAdd, kMultiply } join_;
   Op* first_ = nullptr;
   float* joined_;

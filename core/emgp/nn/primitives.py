@@ -75,11 +75,12 @@ class Conv(Layer):
         count = (x.shape[1] - self.context() + self.hop - 1) // self.hop
         if count == 0:
             return x.new_empty(x.shape[0], 0, *self.output.shape), x
-        # Time and groups as the two axes of a channels-last image: no transposed copies.
-        image = x.reshape(*x.shape[:2], -1, x.shape[-1]).permute(0, 3, 2, 1)
+        # Each group's frames as a channels-last image of one row, which torch need not transpose.
+        rows = x.movedim(1, -2)
+        image = rows.reshape(-1, 1, *rows.shape[-2:]).permute(0, 3, 1, 2)
         weight = self.conv.weight[:, :, None]
         y = functional.conv2d(image, weight, self.conv.bias, (1, self.hop), 0, (1, self.dilation))
-        y = y.permute(0, 3, 2, 1).reshape(x.shape[0], count, *self.output.shape)
+        y = y.permute(0, 2, 3, 1).reshape(*rows.shape[:-2], count, self.width).movedim(-2, 1)
         return y.relu() if self.relu else y, x[:, count * self.hop :]
 
     def lower(self) -> Op:
