@@ -1,4 +1,4 @@
-"""Every benchmark races emgp against a peer on one thread, and the ratios are printed at the end."""
+"""Each benchmark races emgp against a peer on one thread; the ratios are printed at the end."""
 
 import gc
 import time
@@ -42,7 +42,9 @@ def race(benchmark, request):
             peer_times.append(seconds(peer, calls[peer]))
 
         gc.collect()
-        benchmark.pedantic(seconds, (ours, calls[ours]), teardown=lambda *_: time_peer(), rounds=rounds)
+        benchmark.pedantic(
+            seconds, (ours, calls[ours]), teardown=lambda *_: time_peer(), rounds=rounds
+        )
         our_times = [round_time / calls[ours] for round_time in benchmark.stats.stats.data]
         ratio = min(peer_times) / min(our_times)
         halves = [min(peer_times[i::2]) / min(our_times[i::2]) for i in (0, 1)]

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from peers import PlainCema, live_cema, offline_cema
-from references.boundaries import match_boundaries
 
 import emgp
 from emgp.nn.training import Trainer
+from peers import PlainCema, live_cema, offline_cema
+from references.boundaries import match_boundaries
 
 SMALL = "simulated:subjects=1:days=1"
 
@@ -37,7 +37,9 @@ def test_ten_minutes(race):
     tracemalloc.stop()
     print(f"{peak / 1e6:.1f} MB beyond the samples")
     assert peak < 200e6
-    race(lambda: fitted.predict(samples).labels, lambda: offline_cema(network, samples), 10, rounds=6)
+    race(
+        lambda: fitted.predict(samples).labels, lambda: offline_cema(network, samples), 10, rounds=6
+    )
 
 
 def boundaries(count):
@@ -48,7 +50,11 @@ def boundaries(count):
 def test_matching(race):
     lists = boundaries(100_000)
     assert np.array_equal(emgp.kernels.match_boundaries(*lists, 100), match_boundaries(*lists, 100))
-    race(lambda: emgp.kernels.match_boundaries(*lists, 100), lambda: match_boundaries(*lists, 100), 10)
+    race(
+        lambda: emgp.kernels.match_boundaries(*lists, 100),
+        lambda: match_boundaries(*lists, 100),
+        10,
+    )
 
 
 @pytest.mark.parametrize("tolerance", [100, 1e12])

@@ -1,5 +1,9 @@
 #include "op.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace emgp::EMGP_ISA {
 
 // op_list.inc holds one EMGP_LISTED(name) for each file in ops/ that is part of the build.
@@ -12,6 +16,12 @@ namespace {
 constexpr int kNameWords = 4;
 constexpr int kDeepest = 32;
 constexpr size_t kAlignment = 16;  // of arrays in a program, in words
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kFence = 64;  // bytes between buffers that the sanitizer watches
+#else
+constexpr size_t kFence = 0;
+#endif
 
 struct Kind {
   char name[4 * kNameWords];
@@ -105,12 +115,17 @@ Op* Builder::op(Shape in) noexcept {
 void* Builder::reserve(int64_t count, size_t size) noexcept {
   require(0 <= count && count <= kLargest, "a buffer is too large");
   if (!ok()) return nullptr;
-  const uint64_t bytes = (uint64_t(count) * size + 2 * sizeof(vec) - 1) / sizeof(vec) * sizeof(vec);
+  const uint64_t usable = uint64_t(count) * size + sizeof(vec);
+  const uint64_t bytes = (usable + kFence + sizeof(vec) - 1) / sizeof(vec) * sizeof(vec);
   machine.out_of_memory = bytes > bytes_ - machine.memory_used;
   require(!machine.out_of_memory, "the program needs more memory");
   if (!ok()) return nullptr;
+  unsigned char* start = memory_ + machine.memory_used;
   machine.memory_used += size_t(bytes);
-  return memory_ + machine.memory_used - bytes;
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(start + usable, bytes - usable);
+#endif
+  return start;
 }
 
 }  // namespace emgp::EMGP_ISA

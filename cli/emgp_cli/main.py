@@ -33,9 +33,11 @@ def build(wanted: str | None = None) -> typer.Typer:
 def main() -> None:
     log = logging.getLogger("emgp")
     log.setLevel(logging.INFO)
-    log.handlers = [Messages()]
+    log.addHandler(messages := Messages())
     try:
         build(next(iter(sys.argv[1:]), None))(prog_name="emgp")
     except (EmgpError, OSError) as error:
         say(f"Error: {' '.join(str(error).split())}", "red")
         sys.exit(1)
+    finally:
+        log.removeHandler(messages)

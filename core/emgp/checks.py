@@ -31,17 +31,19 @@ def check_stage(
     spec: Spec | None = None,
     *,
     data: TrainingData | None = None,
+    fitted: Stage | None = None,
     tolerance: float = 1e-4,
-) -> None:
-    """Fits a stage from `make` on noise, or on `data`, and checks it on the first example.
+) -> Stage:
+    """Fits a stage from `make` on noise, or on `data`, checks it, and returns it.
 
     It must give the same on a rerun, be causal, give the offline output in any chunks, come back
     unchanged from its saved weights, equal its native lowering, and recover from invalid input.
     `tolerance` is relative to the largest output. The default input is a ring of 8 at 1 kHz.
+    A stage that is `fitted` already is checked as it is.
     """
     data = data or noise_data(spec or Spec.signal(1000, 8, Montage.ring(8)))
     example = next(iter(data.train))
-    stage = _fitted(make, example.spec, data)
+    stage = fitted or _fitted(make, example.spec, data)
     subject = _Subject(stage, example.frames, stage.run(example.frames.copy()), tolerance)
     subject.check_repeatable()
     subject.check_causal()
@@ -52,6 +54,7 @@ def check_stage(
         subject.check_chunks(native)
     for variant in {stage, native}:
         subject.check_recovery(variant)
+    return stage
 
 
 def noise_data(spec: Spec, seconds: float = 3.0) -> TrainingData:

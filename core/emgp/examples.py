@@ -46,7 +46,7 @@ class Example:
 
     def truth_at(self, times: NDArray[np.float64]) -> NDArray[Any]:
         samples = (times * self.rate + 1e-6).astype(np.intp)
-        return self.truth[samples.clip(max=len(self.truth) - 1)]
+        return np.asarray(self.truth.take(samples, axis=0, mode="clip"))
 
     @property
     def trials(self) -> NDArray[np.intp]:

@@ -48,5 +48,5 @@ def _saturated(samples: NDArray[Any]) -> NDArray[np.bool_]:
     # A quiet channel also sits at two values, but those are one step of the converter apart.
     steps = np.diff(np.unique(samples[:64]).astype(float))
     wide = high - low > 16 * np.fmin.reduce(steps, initial=np.inf)
-    saturated: NDArray[np.bool_] = wide & (np.minimum(at_low, at_high) > 0.1)
-    return saturated & (at_low + at_high > 0.5) & (len(samples) >= 32)
+    at_rails = (np.minimum(at_low, at_high) > 0.1) & (at_low + at_high > 0.5)
+    return np.asarray(wide & at_rails & (len(samples) >= 32))

@@ -4,6 +4,7 @@ A factory's keyword arguments are the plugin's options. It imports its implement
 called, so that listing plugins stays quick.
 """
 
+# mypy: disable-error-code=empty-body
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping

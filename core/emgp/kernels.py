@@ -13,7 +13,7 @@ def ema(x: ArrayLike, alpha: ArrayLike) -> NDArray[np.float32]:
     check_samples(frames := np.asarray(x))
     alphas, width = np.asarray(alpha, float), frames.shape[1]
     if alphas.shape not in ((), (width,)) or not np.all((alphas >= 0) & (alphas <= 1)):
-        raise EmgpError(f"alpha must be one number from 0 to 1, or {width} of them, not {alpha}.")
+        raise EmgpError(f"alpha must be one number from 0 to 1, or {width} of them, not {alphas}.")
     return ops.ema(np.broadcast_to(alphas, width)).start(width).push(frames)
 
 

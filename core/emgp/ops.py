@@ -38,8 +38,8 @@ def parallel(branches: Sequence[Op], join: Join = "side") -> Op:
     """Branches on one input, whose frames are set side by side, added or multiplied."""
     contexts = [branch.context for branch in branches if branch.context is not None]
     context = max(contexts) if len(contexts) == len(branches) else None
-    arguments = (get_args(Join).index(join), len(branches), *branches)
-    return Op("parallel", arguments, context, branches[0].stride)
+    how = get_args(Join).index(join)
+    return Op("parallel", (how, len(branches), *branches), context, branches[0].stride)
 
 
 def buffered(op: Op, block: int, blocks: int) -> Op:
@@ -54,7 +54,9 @@ def buffered(op: Op, block: int, blocks: int) -> Op:
     before = list(takewhile(lambda link: link.context is not None, links))
     head, tail = chain(*before), chain(*links[len(before) :])
     stride = prod(link.stride for link in links)
-    return chain(Op("buffered", (block, blocks, head.context or 0, head, tail), None, stride), *after)
+    return chain(
+        Op("buffered", (block, blocks, head.context or 0, head, tail), None, stride), *after
+    )
 
 
 def guard(bridge: int, limits: ArrayLike) -> Op:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -23,9 +24,11 @@ def read(
     for name in registry().names("datasets"):
         reader = getattr(registry().find("datasets", name).factory(), "read", None)
         if reader and (recording := reader(path)) is not None:
-            return replace(recording, source=str(path))
+            found: Recording = replace(recording, source=str(path))
+            return found
     if not (rate := rate or default_rate):
         raise EmgpError(f"{path} does not state its rate. Give one.")
+    logging.getLogger("emgp").info("Taking %s to be at %g Hz.", path, rate)
     try:
         samples = (
             np.load(path) if path.suffix == ".npy" else np.loadtxt(path, delimiter=",", ndmin=2)

@@ -58,4 +58,4 @@ class Source:
             return samples
         if self.unit not in _VOLTS or recording.unit not in _VOLTS:
             raise EmgpError(f"{what} is in {recording.unit}, but {owner} in {self.unit}.")
-        return samples * (_VOLTS[recording.unit] / _VOLTS[self.unit])
+        return np.asarray(samples * (_VOLTS[recording.unit] / _VOLTS[self.unit]))

@@ -33,10 +33,11 @@ std::vector<std::pair<std::string, const Engine*>> engines() {
   std::vector<std::pair<std::string, const Engine*>> found;
 #ifdef EMGP_X86_DISPATCH
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+#ifndef EMGP_EMULATED_AVX512
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-        __builtin_cpu_supports("avx512dq")) {
+        __builtin_cpu_supports("avx512dq"))
+#endif
       found.emplace_back("avx512", &avx512::engine);
-    }
     found.emplace_back("avx2", &avx2::engine);
   }
 #endif

@@ -71,7 +71,7 @@ def early_and_late(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
 
 
 def shuffled(clips: Sequence[Clip], subject: str, session: str) -> list[Clip]:
-    """An order that depends on the session alone, so every recipe and seed meets the same stream."""
+    """An order that depends on the session alone, so all recipes and seeds meet one stream."""
     return random.Random(f"{subject}/{session}").sample(list(clips), len(clips))
 
 

@@ -59,7 +59,7 @@ class Tape:
         return torch.from_numpy(np.flatnonzero(usable & (self.labelled | (not supervised))))
 
     def lanes(self, count: int, shift: int) -> Iterator[Tensor]:
-        """`count` readers spread over the tape from block `shift`, each moving on block by block."""
+        """`count` readers spread over the tape from block `shift`, each moving block by block."""
         total = int(self.edges[-1])
         count = min(count, total)
         starts = shift + torch.arange(count) * total // max(count, 1)

@@ -53,6 +53,7 @@ class Cema(FilteredRecipe):
             embedding=Slot(),
             head=nn.Dense(task.size),
             softmax=nn.Softmax(),
+            **self.back_end(),
         )
 
     def phases(self, pipeline: Pipeline) -> list[nn.Phase]:
@@ -70,7 +71,7 @@ class Cema(FilteredRecipe):
         return [phase]
 
     def figures(self, model: Model, tests: Sequence[Example]) -> dict[str, Any]:
-        """The multiply-accumulates of one pass over a whole buffer, with the EMA as a recurrence."""
+        """The multiply-accumulates of one pass over a buffer, with the EMA as a recurrence."""
         pipeline = model.pipeline()
         body, head = pipeline["body"], pipeline["head"]
         body = body.stage if isinstance(body, Buffered) else body

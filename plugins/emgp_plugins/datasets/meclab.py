@@ -1,4 +1,4 @@
-"""The data of the Myoelectric Control Development Toolbox (Chan and Green), as MathWorks ships it."""
+"""The Myoelectric Control Development Toolbox's data (Chan and Green), as MathWorks ships it."""
 
 from dataclasses import replace
 from functools import cached_property

@@ -1,0 +1,128 @@
+"""Every registered stage and recipe keeps the promises, and the checks catch those that do not."""
+
+from dataclasses import fields
+
+import numpy as np
+import pytest
+
+import emgp
+from emgp import nn, ops
+from emgp.checks import CLASSES, ConformanceError, check_stage, noise_data
+from emgp.plugins import registry
+from support import assert_same_everywhere
+
+RING = emgp.Spec.signal(2000, 8, emgp.Montage.ring(8))
+LATENT = emgp.Spec.signal(250, 16)
+INPUTS = {
+    "preprocessors": RING,
+    "temporal_modules": LATENT,
+    "tokenizers": RING,
+    "decoders": emgp.Spec(LATENT.rate / 5, (8, 6), RING.montage),
+    "smoothers": emgp.Spec.signal(250, CLASSES.size),
+}
+
+
+def maker(kind, name):
+    return lambda: emgp.create(kind, name, *([CLASSES] if kind == "decoders" else []))
+
+
+@pytest.mark.native
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, name) for kind in INPUTS for name in registry().names(kind)]
+)
+def test_registered_stage(kind, name):
+    data = noise_data(INPUTS[kind])
+    stage = check_stage(maker(kind, name), data=data)
+    if op := stage.lower():
+        assert_same_everywhere(op, data.train[0].frames)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("name", [*registry().names("recipes"), "cema:memory=continuous"])
+def test_registered_recipe(name):
+    recipe, data = emgp.create("recipes", name), noise_data(RING)
+    if "max_epochs" in {field.name for field in fields(recipe)}:
+        recipe = emgp.create("recipes", name, options={"max_epochs": 1})
+    stage = check_stage(lambda: recipe.pipeline(CLASSES), data=data, fitted=recipe.fit(RING, data))
+    if op := stage.lower():
+        assert_same_everywhere(op, data.train[0].frames)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("shape", [(1,), (5,), (19,), (3, 6)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Conv(11, 3, 2, dilation=2, relu=True),
+        lambda: nn.Sequential(nn.Dense(70), nn.Norm(), nn.Apply("tanh"), nn.Softmax()),
+        lambda: nn.Sequential(nn.Dense(4), nn.Residual(nn.Conv(4, 2), nn.Ema(-1), nn.Dense())),
+        lambda: nn.Branches(nn.Apply("sigmoid"), nn.Ema(), join="multiply"),
+        lambda: nn.Sequential(nn.Apply("square"), nn.Branches(nn.Apply("log"), nn.Apply("sqrt"))),
+        lambda: emgp.Parallel(a=nn.Apply("abs"), b=emgp.Pipeline(c=nn.Apply("relu"), d=nn.Ema())),
+        lambda: emgp.Buffered(nn.Sequential(nn.Conv(4, 30, 2), nn.Ema(), nn.Conv(3, 2)), 60, 20),
+    ],
+)
+def test_primitives(make, shape):
+    data = noise_data(emgp.Spec(LATENT.rate, shape))
+    assert_same_everywhere(check_stage(make, data=data).lower(), data.train[0].frames)
+
+
+class Faulty(emgp.Stage):
+    def step(self, chunk, state):
+        return chunk.copy(), state
+
+
+class Peeks(Faulty):
+    def step(self, chunk, state):
+        return np.concatenate([chunk[1:], chunk[-1:]]), state
+
+
+class Forgets(Faulty):
+    def step(self, chunk, state):
+        return np.cumsum(chunk, axis=0), state
+
+
+class Counts(Faulty):
+    calls = 0
+
+    def step(self, chunk, state):
+        self.calls += 1
+        return chunk * self.calls, state
+
+
+class LosesItsFit(Faulty):
+    gain = 1.0
+
+    def fit(self, data):
+        self.gain = 2.0
+
+    def step(self, chunk, state):
+        return chunk * self.gain, state
+
+
+class LowersWrongly(Faulty):
+    def lower(self):
+        return ops.affine(np.full(8, 1.001), 0)
+
+
+class NeverRecovers(Faulty):
+    def step(self, chunk, state):
+        sums = np.cumsum(chunk, axis=0) + (0 if state is None else state)
+        return sums, sums[-1] if len(sums) else state
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (Peeks, r"output at (\d+) ms depends on the input at"),
+        (Forgets, "in chunks"),
+        (Counts, "second time"),
+        (LosesItsFit, "saved and loaded"),
+        (LowersWrongly, "natively"),
+        (NeverRecovers, "stays invalid"),
+    ],
+)
+def test_a_planted_fault_is_caught(fault, message):
+    check_stage(Faulty)
+    with pytest.raises(ConformanceError, match=message):
+        check_stage(fault)

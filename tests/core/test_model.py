@@ -1,0 +1,169 @@
+"""A model on awkward input, and its file."""
+
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import emgp
+from emgp import EmgpError
+from support import imported_by, tiny_recording, tiny_run
+
+RECIPES = ["cnn", "ct", "cema", "cema:memory=continuous"]
+
+
+@pytest.fixture
+def model():
+    return tiny_run().model
+
+
+@pytest.fixture
+def samples():
+    return tiny_recording().samples[:9000].copy()
+
+
+@pytest.mark.parametrize("recipe", ["cnn", "cema", "cema:memory=continuous"])
+@given(cuts=st.lists(st.integers(0, 4000), max_size=20))
+def test_any_chunks_give_the_offline_bits(recipe, cuts):
+    model, samples = tiny_run(recipe).model, tiny_recording().samples[:4000]
+    whole, stream = model.predict(samples), model.stream()
+    parts = [stream.push(chunk) for chunk in np.split(samples, sorted(cuts))]
+    for field in ("times", "labels", "probabilities"):
+        joined = np.concatenate([getattr(part, field) for part in parts])
+        np.testing.assert_array_equal(joined, getattr(whole, field))
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_saved_model_predicts_the_same(recipe, samples, tmp_path):
+    model = tiny_run(recipe).model
+    model.save(tmp_path / "m.safetensors")
+    loaded = emgp.load(tmp_path / "m.safetensors")
+    np.testing.assert_array_equal(loaded.predict(samples).values, model.predict(samples).values)
+    np.testing.assert_allclose(
+        loaded.pipeline().run(samples), model.predict(samples).values, atol=1e-4
+    )
+    assert (loaded.task, loaded.source, loaded.options) == (model.task, model.source, model.options)
+    with pytest.raises(EmgpError, match="exists"):
+        model.save(tmp_path / "m.safetensors")
+
+
+def test_a_native_model_runs_without_torch_scipy_or_plugins(model, tmp_path):
+    model.save(tmp_path / "m.safetensors")
+    code = "import emgp, numpy\nemgp.load(sys.argv[1]).predict(numpy.random.rand(999, 8)).labels"
+    modules = imported_by(code, tmp_path / "m.safetensors")
+    assert "emgp.model" in modules
+    assert not {"torch", "scipy", "emgp_plugins"} & modules
+
+
+def test_outputs_come_with_their_sample(model, samples):
+    stream = model.stream()
+    assert [len(stream.push(samples[i : i + 1])) for i in range(25)] == [1, *[0] * 11] * 2 + [1]
+    assert len(stream.push([])) == len(stream.push(samples[:0]).labels) == 0
+    np.testing.assert_allclose(model.predict(samples).times[:3], [0, 0.004, 0.008])
+
+
+@pytest.mark.parametrize(
+    ("change", "values"),
+    [
+        ({"rate": 2000}, ["2000", "3000"]),
+        ({"unit": "counts"}, ["counts", "µV"]),
+        ({"samples": np.ones((9000, 9))}, ["9 channels", "8"]),
+        ({"samples": np.ones((30, 8))}, ["30 samples", "900"]),
+        ({"samples": np.ones((0, 8))}, ["0 samples", "900"]),
+    ],
+)
+def test_input_that_does_not_fit_is_refused_with_both_values(model, samples, change, values):
+    with pytest.raises(EmgpError) as refused:
+        model.predict(replace(emgp.Recording(samples, 3000), **change))
+    assert all(value in str(refused.value) for value in values)
+
+
+@pytest.mark.parametrize("recipe", ["cema", "ct"])
+def test_a_stream_refuses_a_chunk_and_goes_on(recipe, samples):
+    model = tiny_run(recipe).model
+    stream = model.stream()
+    with pytest.raises(EmgpError, match="7 channels, but the model has 8"):
+        stream.push(samples[:, :7])
+    np.testing.assert_array_equal(
+        stream.push(samples.tolist()).values, model.predict(samples).values
+    )
+
+
+def test_units_and_channel_order_are_converted(model, samples):
+    named = replace(model, source=replace(model.source, channels=tuple("abcdefgh")))
+    other = emgp.Recording(samples[:, ::-1] / 1000, 3000, "mV", tuple("hgfedcba"))
+    np.testing.assert_allclose(
+        named.predict(other).values, model.predict(samples).values, atol=1e-4
+    )
+    with pytest.raises(EmgpError, match="channels"):
+        named.predict(replace(other, channels=tuple("hgfedcbx")))
+
+
+def test_a_large_offset_changes_nothing(model, samples):
+    counts = samples.round()
+    np.testing.assert_array_equal(model.predict(counts + 1e6).values, model.predict(counts).values)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_short_gap_is_bridged_and_a_long_one_masked(recipe, samples, caplog):
+    model = tiny_run(recipe).model
+    clean = model.predict(samples)
+    samples[500, 2] = np.nan
+    samples[2000:2600] = np.inf
+    prediction = model.predict(samples)
+    assert prediction.valid[prediction.times < 0.66].all()
+    assert set(prediction.labels[(prediction.times > 0.7) & (prediction.times < 0.86)]) == {None}
+    np.testing.assert_allclose(prediction.values[-100:], clean.values[-100:], atol=1e-3)
+    assert f"Bridged {1 + 8 * 75} missing samples" in caplog.text
+
+
+@pytest.mark.parametrize("fault", [0, 32767, np.nan, np.resize([-500, 500, 500], 9000)])
+def test_a_dead_or_saturated_channel_is_named(model, samples, fault):
+    samples[:, 3] = fault
+    with pytest.raises(EmgpError, match="Channel 4 is"):
+        model.predict(samples)
+
+
+def test_a_channel_that_dies_in_a_stream_gives_no_labels(model, samples):
+    samples[3000:, 3] = 0
+    stream = model.stream()
+    prediction = stream.push(samples)
+    assert not prediction.valid[prediction.times > 1.26].any()
+    assert np.flatnonzero(stream.masked).tolist() == [3]
+
+
+def rewrite(path, **changes):
+    with safe_open(path, "numpy") as file:
+        description = json.loads(file.metadata()["emgp"]) | changes
+    save_file(load_file(path), path, {"emgp": json.dumps(description)})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
+        (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not an emgp model"),
+        (lambda path: save_file({"a": np.ones(2)}, path), "not an emgp model"),
+        (lambda path: rewrite(path, task={"labels": [0] * 9, "names": ["a"] * 9}), "damaged"),
+        (lambda path: rewrite(path, format=99), "format 99"),
+        (lambda path: path.unlink(), "no model"),
+    ],
+)
+def test_a_bad_file_is_refused(model, tmp_path, spoil, message):
+    model.save(path := tmp_path / "m.safetensors")
+    spoil(path)
+    with pytest.raises(EmgpError, match=message):
+        emgp.load(path)
+
+
+def test_a_file_can_name_only_registered_plugins(samples, tmp_path):
+    tiny_run("ct").model.save(path := tmp_path / "m.safetensors")
+    rewrite(path, recipe="os.system")
+    with pytest.raises(EmgpError, match="Unknown recipe"):
+        emgp.load(path).predict(samples)
