@@ -11,7 +11,7 @@ run: .venv/has-core
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-lint: .venv/has-lint
+lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -19,7 +19,7 @@ lint: .venv/has-lint
 	$(BIN)/clang-format --dry-run --Werror $(shell git ls-files '*.cpp' '*.hpp' '*.c' '*.h')
 
 # The tests of the kernels, on an extension built with AddressSanitizer and UBSan (GCC, Linux).
-sanitize: .venv/has-test .venv/has-lint
+sanitize: .venv/has-dev
 	$(BIN)/cmake -B build/sanitize -G Ninja -DEMGP_SANITIZE=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
 		-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -Dpybind11_DIR="$$($(BIN)/pybind11-config --cmakedir)"
 	$(BIN)/cmake --build build/sanitize
@@ -27,19 +27,13 @@ sanitize: .venv/has-test .venv/has-lint
 		ASAN_OPTIONS=detect_leaks=0 EMGP_TEST_EXTENSION="$$(echo build/sanitize/_native*.so)" \
 		$(BIN)/pytest -m native --capture=sys --numprocesses auto --maxprocesses 4
 
-bench: .venv/has-test .venv/has-bench
+bench: .venv/has-dev
 	$(BIN)/pytest benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/has-core: pyproject.toml constraints.txt $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
-	touch $@
-
-# An extra's packages, without building the extension again.
-.venv/has-%: .venv/has-core
-	$(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']\
-	['optional-dependencies']; print(*extras['$*'], sep='\n')" > $@.txt
-	$(BIN)/pip install --quiet --constraint constraints.txt --requirement $@.txt
-	touch $@
+# The package with one of its extras.
+.venv/has-%: pyproject.toml constraints.txt $(NATIVE) | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(if $(filter core,$*),,[$*])'
+	touch $@ .venv/has-core $(if $(filter dev,$*),.venv/has-test)

@@ -1,0 +1,1 @@
+"""Window features and linear discriminants."""

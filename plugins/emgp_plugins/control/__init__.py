@@ -1,0 +1,1 @@
+"""What a controller needs besides the class."""

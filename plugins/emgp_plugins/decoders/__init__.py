@@ -1,0 +1,1 @@
+"""From features or tokens to classes, pose or force."""

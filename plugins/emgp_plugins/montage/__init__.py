@@ -1,0 +1,1 @@
+"""The montage-agnostic encoder."""

@@ -1,0 +1,1 @@
+"""Stages that calm a stream of probabilities."""

@@ -1,0 +1,1 @@
+"""A gesture decoder that does not flicker."""

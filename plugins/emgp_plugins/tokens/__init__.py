@@ -1,0 +1,1 @@
+"""SPAR, codebooks and the recipes that send tokens."""
