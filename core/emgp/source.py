@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import isclose
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from emgp.errors import EmgpError

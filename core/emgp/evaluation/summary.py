@@ -54,14 +54,16 @@ class Summary:
         return {name: cells for name, cells in self.rows.items() if name in HEADLINES}
 
 
-def format_number(value: float | None) -> str:
+def format_number(value: float | None, like: float | None = None) -> str:
+    """To about three digits, or to as many decimals as the number `like`."""
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+    size = abs(value if like is None else like)
+    return f"{value:,.{0 if size >= 100 else 1 if size >= 10 else 3}f}"
 
 
 def _spread(values: Sequence[float | None]) -> str:
     defined = [value for value in values if value is not None and value == value]
     if len(set(defined)) < 2:
         return format_number(defined[0] if defined else None)
-    return f"{format_number(fmean(defined))} ± {format_number(stdev(defined))}"
+    return f"{format_number(fmean(defined))} ± {format_number(stdev(defined), fmean(defined))}"

@@ -135,11 +135,11 @@ def timeline(result: Result) -> Figure:
 
 
 def draw_signal(axes: Axes, samples: NDArray[Any], rate: float) -> None:
-    """Each channel's envelope, one above the other on a common scale."""
+    """Each channel's envelope, one above the other and each on its own scale."""
     step = len(samples) // 1500 + 1
     bins = samples[: len(samples) // step * step].reshape(-1, step, samples.shape[1])
     bins = np.nan_to_num(bins - np.median(np.nan_to_num(samples[::step]), axis=0))
-    bins = bins / (2 * np.quantile(abs(bins), 0.999) or 1)
+    bins = bins / (2 * np.quantile(abs(bins), 0.999, axis=(0, 1))).clip(min=1e-30)
     times = np.arange(len(bins)) * step / rate
     for row, (low, high) in enumerate(zip(bins.min(axis=1).T, bins.max(axis=1).T, strict=True)):
         axes.fill_between(times, low.clip(-1) - row, high.clip(max=1) - row, color="0.3", lw=0.4)

@@ -34,7 +34,7 @@ def changes(labels: NDArray[Any]) -> NDArray[np.intp]:
     """Where a class follows another, whether or not there was no decision in between."""
     starts = np.append(0, np.flatnonzero(np.diff(labels)) + 1)
     starts = starts[labels[starts] >= 0]
-    return starts[1:].compress(np.diff(labels[starts]) != 0)
+    return np.compress(np.diff(labels[starts]) != 0, starts[1:])
 
 
 def _scores(streams: Sequence[Scored], window: int | None) -> dict[str, float | None]:
