@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from emgp.examples import Example, TrainingData
 from emgp.pipeline import Pipeline
@@ -28,6 +28,8 @@ class Recipe(ABC):
 
     The options and the weights are all that is saved, so `pipeline` depends on nothing else.
     """
+
+    default_dataset: ClassVar[str] = "simulated"
 
     @abstractmethod
     def pipeline(self, task: Task) -> Pipeline:

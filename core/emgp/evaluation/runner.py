@@ -56,7 +56,7 @@ def run(
 
     name = dataset if isinstance(dataset, str) else type(dataset).__name__
     if not isinstance(dataset, Dataset):
-        name = dataset or ("folder" if data else "simulated")
+        name = dataset or ("folder" if data else experiment.recipe.default_dataset)
         dataset = open_dataset(name, data)
     corpus = Corpus(dataset)
     if not protocol:
