@@ -79,3 +79,11 @@ def measure(streams: Sequence[Scored]) -> dict[str, Any]:
         except Exception as error:
             log.warning("The metric %s failed: %r", name, error)
     return scores
+
+
+def baselines(streams: Sequence[Scored]) -> dict[str, dict[str, Any]]:
+    """For regression, the scores of always answering with the training mean."""
+    if isinstance(task := streams[0].task, Classes):
+        return {}
+    silent = Prediction(np.empty((0, task.size), np.float32), task, streams[0].example.spec)
+    return {"constant": measure([Scored(stream.example, silent) for stream in streams])}
