@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from emgp.errors import EmgpError
 from emgp.model import Model
+from emgp.plugins import create
+from emgp.recording import Recording
 from emgp.spec import Chunk
+from emgp.task import is_known
 
 
 @dataclass(frozen=True)
@@ -40,3 +46,30 @@ def calibrate(
 ) -> Model:
     """The one way to an adapter: labels reach only those that declare that they need them."""
     return adapter.adapt(model, Calibration(samples, truth if adapter.labelled else None))
+
+
+def adapt(
+    model: Model,
+    recordings: Recording | NDArray[Any] | Sequence[Recording | ArrayLike],
+    adapter: str | Adapter = "shift-align",
+) -> Model:
+    """A new model for the session of `recordings`, whose last notes say what was found.
+
+    A bare array is taken to be in the model's rate and unit.
+    """
+    chosen: Adapter = create("adapters", adapter) if isinstance(adapter, str) else adapter
+    given = [recordings] if isinstance(recordings, Recording | np.ndarray) else recordings
+    parts = [r if isinstance(r, Recording) else Recording(np.asarray(r), model.rate) for r in given]
+    if not parts:
+        raise EmgpError("There is nothing to calibrate on. Give at least one recording.")
+    samples = np.concatenate([model.source.conform(part) for part in parts], dtype=np.float32)
+    model.predict(samples)  # refuses what the model could not decode, and names faulty channels
+    if not chosen.labelled:
+        return calibrate(chosen, model, samples)
+    truth = np.concatenate([model.task.truth(part) for part in parts])
+    if not is_known(truth).any():
+        raise EmgpError(
+            "This adapter needs recordings with the model's labels, and these have none. "
+            "shift-align works without."
+        )
+    return calibrate(chosen, model, samples, truth)

@@ -89,6 +89,11 @@ def affine(scale: ArrayLike, shift: ArrayLike) -> Op:
     return Op("affine", tuple(map(floats, np.broadcast_arrays(scale, shift))), context=0)
 
 
+def reorder(order: ArrayLike) -> Op:
+    """`x[order]` of each frame."""
+    return Op("reorder", (np.asarray(order, np.int32),), context=0)
+
+
 def ema(alpha: ArrayLike) -> Op:
     """An exponential moving average from zero, with an alpha for each value of a frame."""
     return Op("ema", (floats(alpha),))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from emgp.examples import Example, TrainingData
 from emgp.pipeline import Pipeline
+from emgp.slot import Slot
 from emgp.spec import Spec
 from emgp.task import Task
 
@@ -49,6 +50,8 @@ class Recipe(ABC):
 
                     train(pipeline, data, phase)
                 stage.fit(data)
+                if isinstance(stage, Slot):
+                    stage.remember(name, data)
                 data = data.through(stage)
         return pipeline
 

@@ -2,24 +2,56 @@
 
 from __future__ import annotations
 
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
 from emgp import ops
 from emgp.program import Op
 from emgp.stage import NativeStage, Weights
+from emgp.statistics import ClassStatistics, activity
+from emgp.task import Classes
+
+if TYPE_CHECKING:
+    from emgp.examples import TrainingData
+
+_WIDEST_COVARIANCE = 1024
 
 
 class Slot(NativeStage):
     """The identity, until an adapter sets `correction`: operations that keep the frame's shape.
 
-    Recipes name their slots `input`, `features` and `embedding`.
+    Recipes name their slots `input`, `features` and `embedding`. `memory` is saved with the model:
+    it holds the source statistics, and whatever an adapter keeps for the next time.
     """
 
     correction: Op | None = None
+
+    def __init__(self) -> None:
+        self.memory: dict[str, NDArray[Any]] = {}
+
+    def remember(self, name: str, data: TrainingData) -> None:
+        """Keeps the classes' statistics: of the signal's `activity`, or of the embedding."""
+        if name in ("input", "embedding") and isinstance(data.task, Classes):
+            view = activity(self.input) if name == "input" else self
+            seen, width = data.through(view), view.output.width
+            examples, diagonal = chain(seen.train, seen.validation), width > _WIDEST_COVARIANCE
+            self.memory = ClassStatistics.of(
+                examples, data.task.size, width, diagonal=diagonal
+            ).arrays()
+
+    @property
+    def statistics(self) -> ClassStatistics | None:
+        return ClassStatistics.from_arrays(self.memory) if "means" in self.memory else None
 
     def lower(self) -> Op:
         return self.correction or ops.chain()
 
     def weights(self) -> Weights:
-        return {"correction": self.correction.words} if self.correction else {}
+        return self.memory | ({"correction": self.correction.words} if self.correction else {})
 
     def load_weights(self, weights: Weights) -> None:
-        self.correction = Op.decode(weights["correction"]) if "correction" in weights else None
+        self.memory = dict(weights)
+        words = self.memory.pop("correction", None)
+        self.correction = None if words is None else Op.decode(words)
