@@ -1,0 +1,46 @@
+"""Adaptive batch normalisation (Li et al. 2018): new statistics, and the same weights."""
+
+import numpy as np
+import torch
+
+from emgp import Adapter, Calibration, EmgpError, Model, nn
+from emgp_plugins.adaptation.parts import run_until, valid_rows
+
+_VALUES_PER_BATCH = 100_000
+
+
+class AdaBnFull(Adapter):
+    """Re-estimates every batch normalisation on the calibration."""
+
+    chosen = slice(None)
+
+    def adapt(self, model: Model, calibration: Calibration) -> Model:
+        pipeline = model.pipeline()
+        norms = [
+            (name, module)
+            for name, stage in pipeline.stages.items()
+            if isinstance(stage, nn.Layer)
+            for module in stage.modules()
+            if isinstance(module, torch.nn.BatchNorm1d)
+        ][self.chosen]
+        if not norms:
+            raise EmgpError(
+                f"AdaBN needs batch normalisation, and {model.recipe} has none. "
+                "Use feature-align, which does the same to the embedding."
+            )
+        for _, norm in norms:
+            norm.reset_running_stats()
+            norm.momentum = None  # a plain mean over the batches
+            norm.train()
+        first = norms[0][0]
+        frames = run_until(pipeline, first, calibration.samples)
+        batches = np.array_split(frames, frames.size // _VALUES_PER_BATCH + 1)
+        rows = valid_rows(np.concatenate([pipeline[first:].run(batch) for batch in batches]))
+        note = f"Re-estimated {len(norms)} batch normalisations on {len(rows)} frames."
+        return model.changed(pipeline, [note])
+
+
+class AdaBnEmbedding(AdaBnFull):
+    """Re-estimates only the last one, at the pooled embedding."""
+
+    chosen = slice(-1, None)

@@ -1,0 +1,76 @@
+"""The parts of a pipeline that adapters read and change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emgp import EmgpError, Model, Pipeline, Slot, Stage
+from emgp.spec import Chunk
+from emgp.statistics import Array, ClassStatistics
+
+
+def source_slot(model: Model, pipeline: Pipeline, name: str) -> tuple[Slot, ClassStatistics]:
+    """A slot, and what passed through it in training."""
+    slot = pipeline.stages.get(name)
+    if not isinstance(slot, Slot) or (statistics := slot.statistics) is None:
+        raise EmgpError(
+            f"This adapter needs a gesture model with an '{name}' slot, "
+            f"and {model.recipe} has none."
+        )
+    return slot, statistics
+
+
+def run_until(pipeline: Pipeline, stage: str, samples: Chunk) -> Chunk:
+    """The frames that reach a stage."""
+    return pipeline[:stage].compiled().run(samples)
+
+
+def valid_rows(frames: Chunk, fewest: int = 2) -> Array:
+    """The valid frames, flattened."""
+    rows = frames.reshape(len(frames), np.prod(frames.shape[1:]))
+    if len(rows := rows[np.isfinite(rows).all(axis=1)]) < fewest:
+        raise EmgpError(
+            f"The calibration gives {len(rows)} valid outputs, and the adapter needs {fewest}. "
+            "Record for longer, and check the electrodes."
+        )
+    return rows.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """The scores `x @ weight.T + bias`. With more scores than classes, they cycle through them."""
+
+    weight: Array
+    bias: Array
+
+    def __call__(self, x: Array) -> Array:
+        return x @ self.weight.T + self.bias
+
+
+@dataclass(frozen=True)
+class Head:
+    """The stage after the `embedding` slot, whose weights are one `weight` and one `bias`."""
+
+    stage: Stage
+    keys: tuple[str, str]
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> Head | None:
+        for stage in list(pipeline["embedding":].stages.values())[1:2]:
+            found = [
+                key for end in ("weight", "bias") for key in stage.weights() if key.endswith(end)
+            ]
+            if len(found) == 2 and stage.weights()[found[0]].shape[1:] == (stage.input.width,):
+                return cls(stage, (found[0], found[1]))
+        return None
+
+    def read(self) -> Linear:
+        return Linear(*(self.stage.weights()[key].astype(float) for key in self.keys))
+
+    def write(self, linear: Linear) -> None:
+        weights = dict(self.stage.weights())
+        for key, array in zip(self.keys, (linear.weight, linear.bias), strict=True):
+            weights[key] = array.astype(weights[key].dtype)
+        self.stage.load_weights(weights)

@@ -1,0 +1,99 @@
+"""More gradient steps for a fitted model, on a calibration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from emgp import EmgpError, Example, Model, Pipeline, Spec, TrainingData, create, nn
+from emgp.nn.layer import array_of
+from emgp.recipe import seeded
+from emgp.spec import Chunk
+from emgp.stage import State
+from emgp_plugins.adaptation.parts import Head, Linear, source_slot
+
+Loss = Callable[[Tensor, nn.Batch], Tensor]
+
+_NETWORK: dict[str, Any] = {"learning_rate": 2e-4, "max_epochs": 10, "cosine_decay": True}
+_HEAD: dict[str, Any] = {"learning_rate": 3e-2, "max_epochs": 30, "cosine_decay": True}
+
+
+class Gain(nn.Layer):
+    """A scale and a shift of each value: the normalisation of a model that has none."""
+
+    def build(self, spec: Spec) -> Spec:
+        self.scale = torch.nn.Parameter(torch.ones(spec.width))
+        self.shift = torch.nn.Parameter(torch.zeros(spec.width))
+        return spec
+
+    def forward(self, x: Tensor, state: State = None) -> tuple[Tensor, State]:
+        return x * self.scale + self.shift, None
+
+    def context(self) -> int:
+        return 0
+
+
+def tune(
+    model: Model, pipeline: Pipeline, samples: Chunk, truth: NDArray[Any], loss: Loss | None = None
+) -> None:
+    """Trains the network of `pipeline` or, if it has none, its head.
+
+    A `loss` is one that needs no truth, and trains only the normalisations' scales and shifts.
+    """
+    if not (phases := create("recipes", model.recipe, options=model.options).phases(pipeline)):
+        return tune_head(model, pipeline, samples, truth, loss)
+    source_slot(model, pipeline, "embedding")[0].correction = None
+    phase = replace(phases[-1], **_NETWORK)
+    stream = Example(samples, model.source.spec, truth, model.rate)
+    return _train(model, pipeline, stream.through(pipeline[: phase.first].compiled()), phase, loss)
+
+
+def tune_head(
+    model: Model, pipeline: Pipeline, samples: Chunk, truth: NDArray[Any], loss: Loss | None = None
+) -> None:
+    """The same for the linear head alone, on the standardised embedding."""
+    slot, source = source_slot(model, pipeline, "embedding")
+    if (head := Head.of(pipeline)) is None:
+        raise EmgpError(f"This adapter needs a linear head, and {model.recipe} has none.")
+    stream = Example(samples, model.source.spec, truth, model.rate)
+    stream = stream.through(pipeline[:"embedding"].compiled()).through(slot)
+    rows = (stream.frames.reshape(-1, stream.spec.width) - source.mean) / source.deviation
+    stream = replace(stream, frames=rows.astype("f"), spec=stream.spec.shaped(stream.spec.width))
+
+    old = head.read()
+    gain, dense = Gain(), nn.Dense(len(old.bias))
+    with seeded(0):
+        network = Pipeline(gain=gain, dense=dense).bind(stream.spec)
+    standard = {"linear.weight": old.weight * source.deviation, "linear.bias": old(source.mean)}
+    dense.load_weights(standard)
+    _train(model, network, stream, nn.Phase("gain", "dense", **_HEAD), loss)
+
+    new = Linear(array_of(dense.linear.weight), array_of(dense.linear.bias))
+    scale = array_of(gain.scale) / source.deviation
+    head.write(Linear(new.weight * scale, new(array_of(gain.shift) - scale * source.mean)))
+
+
+def _train(
+    model: Model, pipeline: Pipeline, stream: Example, phase: nn.Phase, loss: Loss | None
+) -> None:
+    def of_classes(scores: Tensor, batch: nn.Batch) -> Tensor:
+        pooled = scores.unflatten(-1, (-1, model.task.size)).logsumexp(dim=-2)
+        return (loss or nn.cross_entropy)(pooled, batch)
+
+    if loss:
+        for stage in pipeline.stages.values():
+            _free_only_normalisations(getattr(stage, "stage", stage))
+    phase = replace(phase, loss=of_classes, supervised=loss is None)
+    nn.train(pipeline, TrainingData([stream], [], model.task), phase)
+
+
+def _free_only_normalisations(stage: object) -> None:
+    for module in stage.modules() if isinstance(stage, nn.Layer) else ():
+        free = isinstance(module, Gain | torch.nn.LayerNorm | torch.nn.BatchNorm1d)
+        for parameter in module.parameters(recurse=False):
+            parameter.requires_grad_(free)

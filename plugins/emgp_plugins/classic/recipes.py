@@ -1,0 +1,50 @@
+"""The per-user baseline of the cross-session paper, and its variant on logarithms."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat
+
+from emgp import Classes, EmgpError, Pipeline, Slot, Spec, TrainingData
+from emgp.features import FeatureSet, WindowFeatures
+from emgp.task import Task
+from emgp_plugins.adaptation.orientation import orient
+from emgp_plugins.classic.head import Discriminant
+from emgp_plugins.preprocessors.front_end import FilteredRecipe
+
+Milliseconds = Annotated[float, Field(gt=0, le=10_000)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lda(FilteredRecipe):
+    """`orient` turns several people's rings to one orientation before the fit."""
+
+    low_hz: PositiveFloat = 20
+    features: FeatureSet = "hudgins"
+    window_ms: Milliseconds = 200
+    step_ms: Milliseconds = 100
+    shrinkage: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
+    orient: bool = False
+
+    def pipeline(self, task: Task) -> Pipeline:
+        if not isinstance(task, Classes):
+            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        return Pipeline(
+            **self.front_end(),
+            input=Slot(),
+            windows=WindowFeatures(self.features, self.window_ms, self.step_ms),
+            embedding=Slot(),
+            head=Discriminant(task.size, self.shrinkage, self.window_ms, bool(self.smoother)),
+            **self.back_end(),
+        )
+
+    def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
+        return super().fit(spec, orient(spec, data) if self.orient else data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogLda(Lda):
+    features: FeatureSet = "logs"
+    window_ms: Milliseconds = 250
+    step_ms: Milliseconds = 25
+    orient: bool = True

@@ -1,0 +1,77 @@
+"""NinaPro DB6 (Palermo et al. 2017), the data of the cross-session paper."""
+
+import logging
+import re
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from emgp import EmgpError, FileDataset, Grid, Montage, Recording
+from emgp.dataset import Session
+
+log = logging.getLogger("emgp")
+
+_FILE = re.compile(r"S(\d+)_(D[1-5]_T[12])\.mat")
+_VARIABLES = ("emg", "restimulus", "rerepetition")
+_LIVE = [*range(8), *range(10, 16)]
+_RINGS = Montage((Grid.of(range(8), wraps=True), Grid.of(range(8, 14), wraps=True)))
+
+
+class NinaproDb6(FileDataset):
+    """Each of a subject's ten files is a session, such as `D1_T2`, and is read when it is needed.
+
+    The two empty columns are dropped, which leaves a ring of 8 and a ring of 6.
+    """
+
+    protocol = "cross-session"
+    urls = tuple(
+        f"https://ninapro.hevs.ch/files/DB6_Preproc/DB6_s{subject}_{half}.zip"
+        for subject in range(1, 11)
+        for half in "ab"
+    )
+
+    @cached_property
+    def _files(self) -> dict[Session, Path]:
+        matches = ((_FILE.fullmatch(path.name), path) for path in self.find("S*_D*_T*.mat"))
+        found = {(match[1], match[2]): path for match, path in matches if match}
+        return dict(sorted(found.items(), key=lambda item: (int(item[0][0]), item[0][1])))
+
+    def sessions(self) -> list[Session]:
+        return list(self._files)
+
+    def load(self, subject: str, session: str) -> list[Recording]:
+        try:
+            return self.read_all([self._files[subject, session]], subject, session)
+        except EmgpError as error:
+            if (subject, session) != ("2", "D2_T2"):  # which is truncated at the source
+                raise
+            log.warning("%s It is left out.", error)
+            return []
+
+    @classmethod
+    def read(cls, path: Path) -> Recording | None:
+        if not _FILE.fullmatch(path.name):
+            return None
+        try:
+            found = loadmat(path, variable_names=_VARIABLES)
+            emg, labels, repetitions = (found[name] for name in _VARIABLES)
+        except (MatReadError, OSError, ValueError, KeyError) as error:
+            raise EmgpError(f"Cannot read {', '.join(_VARIABLES)} from {path}: {error}.") from None
+        if emg.shape[1] != 16:
+            raise EmgpError(f"{path} has {emg.shape[1]} columns of EMG, and DB6 has 16.")
+        length = min(len(emg), labels.size, repetitions.size)
+        # Rest that is given no repetition belongs to the one before it, or to the first.
+        numbers = repetitions.ravel()[:length].astype(np.int8)
+        latest = np.maximum.accumulate(np.where(numbers > 0, np.arange(length), 0))
+        return Recording(
+            emg[:length, _LIVE].astype(np.float32, order="C"),
+            2000,
+            "V",
+            montage=_RINGS,
+            labels=labels.ravel()[:length].astype(np.int8),
+            label_names={0: "rest"},
+            repetition=numbers[latest].clip(min=1),
+        )

@@ -1,0 +1,79 @@
+"""The encoder of "Recognition and Label-Free Adaptation Across Recording Sessions in Surface-EMG
+Gesture Decoding"."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from emgp import Classes, EmgpError, Model, Pipeline, Recording, Slot, create, nn
+from emgp.source import Source
+from emgp.task import Task
+from emgp_plugins.montage.encoder import Encoder
+from emgp_plugins.montage.rolling import Rolling
+from emgp_plugins.preprocessors.front_end import FilteredRecipe
+from emgp_plugins.preprocessors.scale import Scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class MontageRecipe(FilteredRecipe):
+    """The paper's sizes and training. `rolling=false` switches the rolling normalisation off."""
+
+    low_hz: PositiveFloat = 20
+    rolling: bool = True
+    window_ms: Annotated[float, Field(ge=50, le=10_000)] = 300
+    step_ms: Annotated[float, Field(ge=10)] = 150
+    width: Annotated[int, Field(gt=0, le=2048, multiple_of=4)] = 256
+    layers: Annotated[int, Field(gt=0, le=48)] = 4
+    masking: Annotated[float, Field(ge=0, le=1)] = 0.4
+    learning_rate: PositiveFloat = 3e-4
+    max_epochs: PositiveInt = 35
+    patience: PositiveInt = 10
+
+    def pipeline(self, task: Task) -> Pipeline:
+        if not isinstance(task, Classes):
+            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        if self.step_ms > self.window_ms:
+            raise EmgpError(f"step_ms ({self.step_ms:g}) exceeds window_ms ({self.window_ms:g}).")
+        return Pipeline(
+            **self.front_end(),
+            scale=Scale(),
+            input=Slot(),
+            **({"rolling": Rolling()} if self.rolling else {}),
+            encoder=Encoder(self.window_ms, self.step_ms, self.width, self.layers, self.masking),
+            embedding=Slot(),
+            head=nn.Dense(task.size),
+            softmax=nn.Softmax(),
+            **self.back_end(),
+        )
+
+    def phases(self, pipeline: Pipeline) -> list[nn.Phase]:
+        phase = nn.Phase(
+            "encoder",
+            "head",
+            learning_rate=self.learning_rate,
+            weight_decay=0.01,
+            cosine_decay=True,
+            max_epochs=self.max_epochs,
+            patience=self.patience,
+            batch_size=32,
+            block_ms=self.step_ms,
+        )
+        return [phase]
+
+
+def on_electrodes(model: Model, recording: Recording) -> Model:
+    """A `montage` model for the channels and montage of `recording`, with the same weights."""
+    recipe = create("recipes", model.recipe, options=model.options)
+    if not isinstance(recipe, MontageRecipe):
+        raise EmgpError(f"Only a montage model can change its electrodes, not {model.recipe}.")
+    source = replace(Source.of(recording), unit=model.source.unit)
+    trained, pipeline = model.pipeline(), recipe.pipeline(model.task).bind(source.spec)
+    if (rate := pipeline["encoder"].input.rate) != (needed := trained["encoder"].input.rate):
+        raise EmgpError(f"The model works at {float(needed):g} Hz, not {float(rate):g} Hz.")
+    for name in trained["encoder":].stages:
+        pipeline[name].load_weights(trained[name].weights())
+    gain = trained["scale"].weights()["gain"].mean()
+    pipeline["scale"].load_weights({"gain": np.full(source.spec.width, gain)})
+    return Model.of(model.recipe, recipe, model.task, source, pipeline)

@@ -1,0 +1,22 @@
+"""Causal rolling normalisation."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from emgp import NativeStage, Op
+
+_PRIOR_MS = 1000
+
+
+class Rolling(NativeStage):
+    """Standardises each channel by its own past, in a window that expands up to `horizon_ms`.
+
+    It starts from one second of unit variance, so that a stream's first gesture is not flattened.
+    """
+
+    def __init__(self, horizon_ms: Annotated[float, Field(ge=100, le=600_000)] = 60_000) -> None:
+        self.horizon_ms = horizon_ms
+
+    def lower(self) -> Op:
+        return Op("rolling", (self.input.frames(_PRIOR_MS), self.input.frames(self.horizon_ms)))
