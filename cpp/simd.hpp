@@ -118,11 +118,57 @@ EMGP_INLINE vec permuted(vec v, ivec from) {
 #endif
 }
 
-EMGP_INLINE bool any(ivec mask) {
-  int32_t bits = 0;
-  for (int i = 0; i < kLanes; ++i) bits |= mask[i];
-  return bits != 0;
+// Bit i is set where lane i is true.
+EMGP_INLINE unsigned lane_bits(ivec mask) {
+#if defined(__AVX512DQ__) && EMGP_LANES == 16
+  return _mm512_movepi32_mask(__m512i(mask));
+#elif defined(__FMA__) && EMGP_LANES == 8
+  return _mm256_movemask_ps(vec(mask));
+#else
+  unsigned bits = 0;
+  for (int i = 0; i < kLanes; ++i) bits |= mask[i] & 1u << i;
+  return bits;
+#endif
 }
+
+EMGP_INLINE bool any(ivec mask) {
+#if defined(__ARM_FEATURE_MVE)
+  return vcmpneq_n_s32(mask, 0) != 0;
+#else
+  return lane_bits(mask) != 0;
+#endif
+}
+
+// A load that x86 compilers may not repeat in each instruction that uses it.
+EMGP_INLINE vec load_once(const float* from) {
+  vec v = load(from);
+#if defined(__FMA__) && EMGP_LANES == 8
+  asm("" : "+x"(v));
+#elif defined(__AVX512F__)
+  asm("" : "+v"(v));
+#endif
+  return v;
+}
+
+// Lane i is from[index[i]].
+EMGP_INLINE vec gather(const float* from, ivec index) {
+#if defined(__ARM_FEATURE_MVE)
+  return vldrwq_gather_shifted_offset_f32(from, uvec(index));
+#else
+  vec v{};
+  EMGP_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = from[index[i]];
+  return v;
+#endif
+}
+
+// One instruction each, where `a` is not NaN; if `b` is, the result is `a`.
+#if defined(__ARM_FEATURE_MVE) || defined(__aarch64__)
+EMGP_INLINE vec smaller(vec a, vec b) { return vminnmq_f32(a, b); }
+EMGP_INLINE vec larger(vec a, vec b) { return vmaxnmq_f32(a, b); }
+#else
+EMGP_INLINE vec smaller(vec a, vec b) { return b < a ? b : a; }
+EMGP_INLINE vec larger(vec a, vec b) { return b > a ? b : a; }
+#endif
 
 // Combines the lanes by halves: lane i with lane i + n/2, down to one value.
 template <class Combine>

@@ -1,0 +1,204 @@
+#include "op.hpp"
+
+namespace emgp::EMGP_ISA {
+namespace {
+
+// The index of the nearest code to each vector of a frame; the lowest wins a tie, and a vector with
+// an invalid value has none.
+//
+// Codes and vectors are sorted along one axis, and a batch of vectors, one per lane, searches
+// outwards until the gap along that axis alone exceeds its best distance. |code|^2 / 2 - code .
+// vector ranks the codes at one multiply-add per value; those that it leaves within its rounding
+// error of the best are compared in double precision.
+class Nearest final : public Op {
+ public:
+  Nearest(Builder& builder, Shape in) noexcept
+      : size_(builder.integer(1, in.width)),
+        tiles_(builder.integer(1, 1 << 17)),
+        codes_(builder.weights(builder.product(tiles_ * kTile, size_ + 1))),
+        names_(builder.integers(tiles_ * kTile, 0, 1 << 24)),
+        axis_(builder.weights(size_)),
+        edges_(builder.weights(tiles_ + 1)),
+        largest_norm_(builder.number()),
+        places_(builder.allocate<Place>(builder.product(in.width / size_, in.frames))),
+        last_of_tile_(builder.allocate<int>(tiles_)),
+        negated_(builder.allocate<vec>(int64_t{size_} * kVectors)),
+        scores_(builder.allocate<vec>(tiles_ * (kTile + 1) * kVectors)) {
+    builder.require(in.width % size_ == 0, "a frame is not a whole number of vectors");
+    out = {in.width / size_, in.frames};
+    found_ = builder.buffer(out);
+  }
+
+  void reset() noexcept override {}
+
+  Frames step(Frames in) noexcept override {
+    sort(in.data, in.count * out.width);
+    int batch[kVectors * kLanes], used = 0, start = 0;
+    for (int tile = 0; tile < tiles_; ++tile) {
+      for (int q = last_of_tile_[tile]; q >= 0; q = places_[q].earlier) {
+        if (used == 0) start = tile;
+        batch[used++] = q;
+        if (used < kVectors * kLanes) continue;
+        search<kVectors>(in.data, batch, used, (start + tile) / 2);
+        used = 0;
+      }
+    }
+    if (used > 0) search<kVectors>(in.data, batch, used, start);
+    return {found_, in.count};
+  }
+
+ private:
+  // A tile is (1 + size, kTile): a row of |code|^2 / 2, then the values. The last one is padded
+  // with copies of its last code, whose first row is infinite.
+  static constexpr int kTile = 12;
+  // The block of scores that stays in registers.
+  static constexpr int kCodes = kRegisters == 8 ? 6 : 4, kVectors = kRegisters == 8 ? 1 : 3;
+
+  struct Place {
+    float along;  // the axis
+    int earlier;  // vector in the same tile, or -1
+  };
+
+  void sort(const float* x, int count) {
+    fill(last_of_tile_, tiles_, -1);
+    for (int q = 0; q < count; ++q, x += size_) {
+      const float along = sum(size_, [&](int i) { return load(x + i) * load(axis_ + i); });
+      int tile = 0;
+      for (int span = tiles_; span > 1; span -= span / 2) {
+        tile += edges_[tile + span / 2] <= along ? span / 2 : 0;
+      }
+      places_[q] = {along, last_of_tile_[tile]};
+      last_of_tile_[tile] = q;
+      found_[q] = kInvalid;
+    }
+  }
+
+  template <int Vectors>
+  void search(const float* x, const int* batch, int used, int start) {
+    constexpr int kBatch = Vectors * kLanes;
+    if constexpr (Vectors > 1) {
+      if (used <= kBatch - kLanes) return search<Vectors - 1>(x, batch, used, start);
+    }
+    float along[kBatch];
+    ivec starts[Vectors];
+    for (int lane = 0; lane < kBatch; ++lane) {
+      const int q = batch[least(lane, used - 1)];
+      along[lane] = places_[q].along;
+      starts[lane / kLanes][lane % kLanes] = q * size_;
+    }
+
+    // The margin is twice a bound on the error of a score. If it overflows, nothing is ruled out.
+    vec best[Vectors], margin[Vectors], slack[Vectors];
+    ivec wanted[Vectors];
+    for (int v = 0; v < Vectors; ++v) {
+      vec norm{}, invalid{};
+      for (int i = 0; i < size_; ++i) {
+        const vec value = negated_[i * Vectors + v] = -gather(x + i, starts[v]);
+        norm = fma(value, value, norm);
+        invalid = fma(value, 0, invalid);
+      }
+      best[v] = splat(__builtin_inff());
+      margin[v] = (norm + 2 * largest_norm_) * (float(size_ + 4) * 0x1p-23f) + 1e-30f;
+      slack[v] = fma(margin[v], 4, norm / 2);
+      wanted[v] = first_lanes(used - v * kLanes) & (invalid == 0);
+    }
+    const auto within_reach = [&](float edge, float direction) {
+      ivec open{};
+      EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const vec gap = larger(vec{}, (edge - load(along + v * kLanes)) * direction);
+        open |= wanted[v] & ~(gap * gap / 2 > best[v] + slack[v]);
+      }
+      return any(open);
+    };
+    int first = start, end = start;
+    while (end < tiles_ && within_reach(edges_[end], 1)) score<Vectors>(end++, best);
+    while (first > 0 && within_reach(edges_[first], -1)) score<Vectors>(--first, best);
+
+    for (int v = 0; v < Vectors; ++v) {
+      const vec limit = best[v] + margin[v];
+      const auto close = [&](vec score) { return wanted[v] & ~(score > limit); };
+      int winner[kLanes];
+      fill(winner, kLanes, -1);
+      for (int tile = first; tile < end; ++tile) {
+        const vec* scores = scores_ + (tile * Vectors + v) * (kTile + 1);
+        if (!any(close(scores[kTile]))) continue;
+        for (int k = 0; k < kTile; ++k) {
+          if (!any(close(scores[k]))) continue;
+          for (unsigned hits = lane_bits(close(scores[k])); hits; hits &= hits - 1) {
+            const int lane = __builtin_ctz(hits), code = tile * kTile + k;
+            const float* vector = x + batch[v * kLanes + lane] * size_;
+            if (winner[lane] < 0 || beats(code, winner[lane], vector)) winner[lane] = code;
+          }
+        }
+      }
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (winner[lane] >= 0) found_[batch[v * kLanes + lane]] = float(names_[winner[lane]]);
+      }
+    }
+  }
+
+  // Stores a tile's scores followed by their lowest, and lowers `best` to that.
+  template <int Vectors>
+  [[gnu::noinline]] void score(int tile, vec* __restrict best) const {
+    const int size = size_;
+    const vec* const negated = negated_;
+    const float* const codes = codes_ + tile * kTile * (size + 1);
+    vec(*const scores)[kTile + 1] = reinterpret_cast<vec(*)[kTile + 1]>(scores_) + tile * Vectors;
+    EMGP_UNROLL for (int first = 0; first < kTile; first += kCodes) {
+      const float* row = codes + first;
+      vec total[kCodes][Vectors];
+      EMGP_UNROLL for (int k = 0; k < kCodes; ++k) fill(total[k], Vectors, splat(row[k]));
+      if (size < 1) __builtin_unreachable();
+      for (int i = 0; i < size; ++i) {
+        row += kTile;
+        EMGP_UNROLL for (int k = 0; k < kCodes; ++k) {
+          EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
+            total[k][v] = fma(negated[i * Vectors + v], row[k], total[k][v]);
+          }
+        }
+      }
+      EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
+        vec lowest = first ? scores[v][kTile] : total[0][v];
+        EMGP_UNROLL for (int k = 0; k < kCodes; ++k) {
+          scores[v][first + k] = total[k][v];
+          if (first + k > 0) lowest = smaller(lowest, total[k][v]);
+        }
+        scores[v][kTile] = lowest;
+        if (first + kCodes == kTile) best[v] = smaller(best[v], lowest);
+      }
+    }
+  }
+
+  bool beats(int challenger, int holder, const float* x) const {
+    const double a = distance(challenger, x), b = distance(holder, x);
+    return a < b || (a == b && names_[challenger] < names_[holder]);
+  }
+
+  double distance(int code, const float* x) const {
+    const float* values = codes_ + code / kTile * kTile * (size_ + 1) + code % kTile + kTile;
+    double total = 0;
+    for (int i = 0; i < size_; ++i) {
+      const double difference = double(x[i]) - values[i * kTile];
+      total += difference * difference;
+    }
+    return total;
+  }
+
+  int size_, tiles_;
+  const float* codes_;
+  const int32_t* names_;  // the index that each sorted code has in the codebook
+  const float* axis_;     // of length at most 1
+  const float* edges_;    // where the tiles begin and end along it
+  float largest_norm_;    // squared, of a code
+  Place* places_;
+  int* last_of_tile_;
+  vec* negated_;  // a batch, as (size, lanes)
+  vec* scores_;
+  float* found_;
+};
+
+}  // namespace
+
+EMGP_OP(nearest, Nearest)
+
+}  // namespace emgp::EMGP_ISA
