@@ -1,10 +1,13 @@
 """The native kernels on plain arrays of any real dtype and strides."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from emgp import _native, ops
+from emgp import _native, ops, tokens
 from emgp.errors import EmgpError
+from emgp.montage import Grid, Montage
 from emgp.recording import check_samples
 
 
@@ -15,6 +18,45 @@ def ema(x: ArrayLike, alpha: ArrayLike) -> NDArray[np.float32]:
     if alphas.shape not in ((), (width,)) or not np.all((alphas >= 0) & (alphas <= 1)):
         raise EmgpError(f"alpha must be one number from 0 to 1, or {width} of them, not {alphas}.")
     return ops.ema(np.broadcast_to(alphas, width)).start(width).push(frames)
+
+
+def spar(x: ArrayLike, rate: float, grids: Sequence[ArrayLike]) -> NDArray[np.float32]:
+    """SPAR features `(frames, channels, 18)` of calibrated samples, before standardisation.
+
+    A grid holds the channel at each site, or -1. A channel on no grid gives zeros. One with a NaN
+    in its window gives NaN, and so do the couplings to it.
+    """
+    check_samples(samples := np.asarray(x))
+    if rate not in (1000, 2000):
+        raise EmgpError(f"SPAR takes 1000 or 2000 Hz, not {rate}. Resample first.")
+    (length, width), window = samples.shape, int(rate) * 160 // 1000
+    if length < window:
+        raise EmgpError(f"There are {length} samples, but SPAR's window is {window}.")
+    arrays = [np.asarray(grid) for grid in grids]
+    if not arrays or any(a.ndim != 2 or a.dtype.kind not in "iu" or not a.size for a in arrays):
+        raise EmgpError("grids must be a list of 2-D integer arrays.")
+    if wrong := [site for a in arrays for site in (a.min(), a.max()) if not -1 <= site < width]:
+        raise EmgpError(f"A grid names channel {wrong[0]}, but they run from 0 to {width - 1}.")
+    montage = Montage(tuple(map(Grid.of, arrays)))
+    op = tokens.ops.spar(int(rate), tokens.lay_out(montage.grids, width))
+    features = op.start(width).push(samples).reshape(-1, width, 18)
+    features[:, np.setdiff1d(np.arange(width), montage.channels)] = 0
+    return features
+
+
+def nearest(vectors: ArrayLike, codebook: ArrayLike) -> NDArray[np.intp]:
+    """The index of the nearest row of `codebook` to each vector, exactly, for values rounded to
+    float32. The lowest index wins a tie. A vector with a value that is not finite gives -1."""
+    x, codes = np.asarray(vectors), np.asarray(codebook)
+    if codes.ndim != 2 or not codes.size or x.shape[-1:] != codes.shape[1:]:
+        raise EmgpError(
+            f"Vectors (..., size) need a codebook (codes, size), not {x.shape} and {codes.shape}."
+        )
+    if codes.dtype.kind not in "fiu" or not (abs(codes) <= np.finfo(np.float32).max).all():
+        raise EmgpError("The codebook must hold finite real numbers.")
+    check_samples(rows := x.reshape(-1, codes.shape[1]))
+    found = tokens.ops.nearest(codes).start(codes.shape[1]).push(rows)
+    return np.fmax(found, -1).astype(np.intp).reshape(x.shape[:-1])
 
 
 def match_boundaries(

@@ -87,7 +87,9 @@ class Experiment:
         scores = {"metrics": measure(scored)} | ({"unadapted": measure(before)} if before else {})
         for name, control in fit.controls.items():
             scores[name] = measure([Scored.of(control, stream) for stream in tests])
+            scores[name] |= self.recipe.figures(control, tests)
         scores |= self.recipe.figures(fit.model, tests)
+        scores |= _contrast(scores)
         table = prediction_table(scored)
         return FoldResult(
             record, scores, fit.journal, fit.model, adapted, table, excerpt(scored[0])
@@ -125,6 +127,14 @@ def sharing_a_fit(folds: Sequence[Fold]) -> list[list[Fold]]:
     for fold in folds:
         groups.setdefault((fold.train, fold.validation), []).append(fold)
     return list(groups.values())
+
+
+def _contrast(scores: Mapping[str, Any]) -> dict[str, Any]:
+    """The paired difference that quantising makes, if there is a control without it."""
+    if "continuous" not in scores:
+        return {}
+    ours, control = _numbers(scores["metrics"]), _numbers(scores["continuous"])
+    return {"tokens_minus_continuous": {k: v - control[k] for k, v in ours.items() if k in control}}
 
 
 def _numbers(metrics: Mapping[str, Any]) -> dict[str, float]:

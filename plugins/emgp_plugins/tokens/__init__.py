@@ -1,1 +1,34 @@
-"""SPAR, codebooks and the recipes that send tokens."""
+"""SPAR, and the rivals that are engineered as it is."""
+
+from emgp import Deferred, hookimpl
+
+
+@hookimpl
+def emgp_tokenizers() -> dict[str, Deferred]:
+    return {
+        "spar": Deferred(f"{__name__}.spar:SparTokenizer", "Spectra and couplings of neighbours"),
+        "log-rms": Deferred(f"{__name__}.rivals:log_rms", "Quantised log amplitude"),
+    }
+
+
+@hookimpl
+def emgp_preprocessors() -> dict[str, Deferred]:
+    return {"calibrate": Deferred(f"{__name__}.signal:Calibrate", "Robust scaling from the start")}
+
+
+@hookimpl
+def emgp_decoders() -> dict[str, Deferred]:
+    return {"linear": Deferred(f"{__name__}.linear:Linear", "Shrinkage LDA, or ridge regression")}
+
+
+@hookimpl
+def emgp_datasets() -> dict[str, Deferred]:
+    return {
+        "flexemg": Deferred("emgp_plugins.datasets.flexemg:Flexemg", "A 16 x 4 grid: 5 classes"),
+        "otb": Deferred("emgp_plugins.datasets.otb:Otb", "A 13 x 5 grid and force: one recording"),
+    }
+
+
+@hookimpl
+def emgp_recipes() -> dict[str, Deferred]:
+    return {"spar": Deferred(f"{__name__}.recipes:Spar", "Decodes from SPAR tokens")}

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import emgp
+from emgp.files import refuse_to_overwrite, staged
+from emgp_cli.terminal import Force, say
+
+
+def command(
+    model: Path,
+    file: Path,
+    out: Annotated[Path, Option(help="The .npz file to write.")],
+    force: Force = False,
+) -> None:
+    """Unpack a token file, and decode it with the model that made it."""
+    import numpy as np
+
+    refuse_to_overwrite(out, force)
+    arrays = emgp.tokens.detokenize(emgp.load(model), file)
+    with staged(out, force=force) as draft, draft.open("wb") as archive:
+        np.savez(archive, allow_pickle=False, **arrays)
+    say(f"Wrote {len(arrays['tokens']):,} updates to {out}.")

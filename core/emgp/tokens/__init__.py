@@ -1,0 +1,5 @@
+"""Tokenizers, the link that carries their tokens, and recipes that decode from them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,128 @@
+"""Recordings to token files, and token files to predictions and new decoders."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.dataset import Dataset, Session
+from emgp.errors import EmgpError
+from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.protocols import everything
+from emgp.model import Model
+from emgp.plugins import create
+from emgp.recording import Recording
+from emgp.stage import Lowered
+from emgp.stream import Stream
+from emgp.task import Classes
+from emgp.tokens import container
+from emgp.tokens.halves import Halves
+from emgp.tokens.link import Coding, Sender
+from emgp.tokens.recipe import fit_decoder
+
+log = logging.getLogger("emgp")
+
+_VALUES_AT_ONCE = 1 << 20
+
+
+def tokenize(
+    model: Model,
+    signal: Recording | Iterable[Recording],
+    path: str | PathLike[str],
+    *,
+    coding: Coding = "entropy",
+    force: bool = False,
+) -> None:
+    """Writes the packets of a recording, which may come in consecutive blocks."""
+    halves = Halves.of(model)
+    sender = Sender(halves.link, coding)
+    blocks = [signal] if isinstance(signal, Recording) else signal
+    packets = (p for tokens in _tokens(model, halves, blocks) for p in sender.push(tokens))
+    container.write(Path(path), sender.setup, packets, force)
+
+
+def _tokens(model: Model, halves: Halves, blocks: Iterable[Recording]) -> Iterator[NDArray[Any]]:
+    stream, channels = Stream(halves.wearable.compiled(), model.task), halves.link.input.width
+    samples, updates, invalid = 0, 0, np.zeros(channels, int)
+    for block in blocks:
+        step = _VALUES_AT_ONCE // block.width
+        for start in range(0, len(block), step):
+            tokens = stream.push(model.source.conform(block[start : start + step])).values
+            updates, invalid = updates + len(tokens), invalid + np.isnan(tokens).sum(axis=0)
+            yield tokens
+        samples += len(block)
+    if not updates:
+        needed = int(halves.link.input.start * model.source.spec.rate) + 1
+        raise EmgpError(f"The recording has {samples} samples, but the first token needs {needed}.")
+    if (invalid == updates).all():
+        raise EmgpError("Every channel is flat or missing. Check the recording.")
+    if invalid.any():
+        named = ", ".join(model.source.channel_name(int(c)) for c in np.flatnonzero(invalid))
+        log.warning("Channel %s is flat or missing; %d tokens are masked.", named, invalid.sum())
+
+
+def read_tokens(model: Model, path: str | PathLike[str]) -> Recording:
+    """A token file as a recording with a sample for each update, NaN where a token is invalid."""
+    return _read(Halves.of(model), Path(path))
+
+
+def _read(halves: Halves, path: Path) -> Recording:
+    tokens, spec = container.read(path, halves.link), halves.link.input
+    if lost := int(np.isnan(tokens).all(axis=1).sum()):
+        log.warning("%d of the %d updates in %s are lost or invalid.", lost, len(tokens), path)
+    return Recording(tokens, float(spec.rate), montage=spec.montage, source=str(path))
+
+
+def detokenize(model: Model, path: str | PathLike[str]) -> dict[str, NDArray[Any]]:
+    """The tokens of a file (-1 where invalid), their codebook, and what the model decodes."""
+    halves = Halves.of(model)
+    tokens = _read(halves, Path(path)).samples
+    prediction = Stream(halves.receiver.compiled(), model.task).push(tokens)
+    arrays = {
+        "times": halves.link.input.times(len(tokens)),
+        "tokens": np.nan_to_num(tokens, nan=-1).astype(np.int16),
+        "codebook": halves.link.tokenizer.quantizer.vectors(),
+        "valid": prediction.valid,
+        "names": np.array(prediction.names),
+    }
+    if isinstance(model.task, Classes):
+        labels = model.task.array[prediction.indices]
+        return arrays | {"labels": labels, "probabilities": prediction.probabilities}
+    return arrays | {"values": prediction.values}
+
+
+def refit(
+    model: Model, tokens: Sequence[Recording], *, decoder: str | None = None, seed: int = 0
+) -> Model:
+    """The same tokenizer with a new decoder, fitted on `read_tokens` recordings that were given
+    labels or targets. These may be other ones than the model's."""
+    halves, corpus = Halves.of(model), Corpus(_Stored(tokens))
+    if (width := corpus.source.spec.width) != halves.link.input.width:
+        raise EmgpError(f"The tokens have {width} channels, not {halves.link.input.width}.")
+    data = corpus.training_data(everything(corpus.sessions), seed)
+    options = {**model.options, "decoder": decoder or model.options["decoder"]}
+    recipe = create("recipes", model.recipe, options=options)
+    pipeline = recipe.around(model, data.task)
+    restore = pipeline["restore"]
+    from_zero = replace(restore.output, start=Fraction(0))  # the clock of the tokens' truth
+    fit_decoder(pipeline, data.through(Lowered(restore.lower(), restore.input, from_zero)))
+    return Model.of(model.recipe, recipe, data.task, model.source, pipeline)
+
+
+@dataclass(frozen=True)
+class _Stored(Dataset):
+    recordings: Sequence[Recording]
+
+    def sessions(self) -> list[Session]:
+        return [("", "")]
+
+    def load(self, subject: str, session: str) -> Sequence[Recording]:
+        return self.recordings

@@ -1,0 +1,92 @@
+"""From signal to one token for each channel and update, and back to vectors."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.ops import chain
+from emgp.pipeline import Group, Pipeline
+from emgp.program import Op
+from emgp.spec import Chunk, Spec
+from emgp.stage import NativeStage, Stage, State
+from emgp.tokens import ops
+
+if TYPE_CHECKING:
+    from emgp.examples import TrainingData
+
+MOST_CODES = 4096
+
+
+class Quantizer(Stage):
+    """From vectors `(channels, size)` to tokens `(channels,)`: whole numbers below `codes`."""
+
+    codes: int
+
+    def build(self, spec: Spec) -> Spec:
+        return spec.shaped(spec.shape[0])
+
+    @abstractmethod
+    def vectors(self) -> NDArray[np.float32]:
+        """The input that each token stands for, `(codes, size)`."""
+
+
+class Tokenizer(Pipeline):
+    """An encoder from signal to vectors `(channels, size)`, then a quantizer."""
+
+    def __init__(self, encoder: Stage, quantizer: Quantizer) -> None:
+        super().__init__(encoder=encoder, quantizer=quantizer)
+        self.encoder, self.quantizer = encoder, quantizer
+
+    def defined(self) -> NDArray[np.bool_]:
+        """False for the encoder's structural zeros, `(channels, size)`."""
+        return np.ones(self.encoder.output.shape, bool)
+
+
+class Unquantized(Group):
+    """A tokenizer's encoder alone. It is fitted and saved as the whole tokenizer is."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        super().__init__(**tokenizer.stages)
+        self.tokenizer = tokenizer
+
+    def build(self, spec: Spec) -> Spec:
+        return self.tokenizer.bind(spec).encoder.output
+
+    def fit(self, data: TrainingData) -> None:
+        self.tokenizer.fit(data)
+
+    def start(self) -> State:
+        return self.tokenizer.encoder.start()
+
+    def step(self, chunk: Chunk, state: State) -> tuple[Chunk, State]:
+        return self.tokenizer.encoder.step(chunk, state)
+
+    def lower(self) -> Op | None:
+        return self.tokenizer.encoder.lower()
+
+    def compiled(self) -> Stage:
+        return self.tokenizer.encoder.compiled()
+
+
+class Restore(NativeStage):
+    """What a decoder gets, from a tokenizer's tokens or from its vectors alike.
+
+    Structural zeros and invalid channels are zero. A frame that is over half invalid stays invalid.
+    """
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+
+    def build(self, spec: Spec) -> Spec:
+        return self.tokenizer.encoder.output
+
+    def lower(self) -> Op:
+        defined = self.tokenizer.defined().ravel()
+        mask = ops.standardize(defined, 0, needed=(len(defined) + 1) // 2)
+        if self.input.shape == self.output.shape:
+            return mask
+        return chain(ops.lookup(self.tokenizer.quantizer.vectors()), mask)
