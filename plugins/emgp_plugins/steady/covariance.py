@@ -1,0 +1,123 @@
+"""From a signal to the logarithm of its channels' covariance."""
+
+from itertools import pairwise
+from math import exp
+
+import numpy as np
+
+from emgp import NativeStage, Op, Parallel, Pipeline, Spec, TrainingData, ops
+from emgp_plugins.preprocessors.filters import Bandpass
+
+_EDGES_HZ = (25, 90, 210, 450)
+_HIGHEST_SPLIT = 0.3  # of the rate; a band above it would be too narrow to tell much
+_BLOCK_MS = 20
+_NULL = 1e-7  # of the largest eigenvalue: what rounding leaves of a flat or repeated channel
+
+
+class Whiten(NativeStage):
+    """`(time, channels)` to at most `components` uncorrelated signals of equal power.
+
+    Every 20 ms of the training data weighs the same, however loud it is. With `enabled` off, the
+    components keep their own power.
+    """
+
+    fitted = ("matrix",)
+
+    def __init__(self, components: int = 16, enabled: bool = True) -> None:
+        self.components, self.enabled = components, enabled
+
+    def build(self, spec: Spec) -> Spec:
+        self.matrix = np.eye(spec.width, min(spec.width, self.components), dtype=np.float32)
+        return spec.shaped(self.matrix.shape[1])
+
+    def fit(self, data: TrainingData) -> None:
+        (channels, kept), length = self.matrix.shape, self.input.frames(_BLOCK_MS)
+        total = np.zeros((channels, channels))
+        for example in data.train:
+            whole = len(example.frames) // length * length
+            blocks = example.frames[:whole].reshape(-1, length * channels)
+            norms = np.sqrt(np.einsum("ij,ij->i", blocks, blocks))
+            usable = np.isfinite(norms) & (norms > 0)
+            unit = (blocks[usable] / norms[usable, None]).reshape(-1, channels)
+            total += unit.T @ unit
+        if total.any():
+            powers, axes = np.linalg.eigh(total / total.trace())
+            gains = np.where(powers > _NULL * powers[-1], powers, np.inf) ** -0.5
+            self.matrix = ops.floats((axes * gains if self.enabled else axes)[:, -kept:])
+
+    def lower(self) -> Op:
+        return ops.dense(self.matrix, np.zeros(self.output.width))
+
+    def parameter_count(self) -> int:
+        return self.matrix.size
+
+
+class Covariance(NativeStage):
+    """`(time, channels)` to a matrix `(channels, channels)` every `hop_ms`, fading in `memory_ms`.
+
+    A `gated` memory averages the matrix's shape apart from its logarithmic level, so that a strong
+    contraction does not hide the weak start of the next. Otherwise it is a plain moving average.
+    """
+
+    def __init__(self, hop_ms: float = 20, memory_ms: float = 20, gated: bool = True) -> None:
+        self.hop_ms, self.memory_ms, self.gated = hop_ms, memory_ms, gated
+
+    def build(self, spec: Spec) -> Spec:
+        self.hop = spec.frames(self.hop_ms)
+        return spec.every(self.hop, first=self.hop - 1).shaped(spec.width, spec.width)
+
+    def lower(self) -> Op:
+        alpha = 1 - exp(-1000 / float(self.output.rate) / self.memory_ms)
+        covariance = Op("covariance", (self.hop, alpha if self.gated else 1.0), stride=self.hop)
+        if self.gated:
+            return covariance
+        return ops.chain(covariance, ops.ema(np.full(self.output.width, alpha)))
+
+
+class MatrixLog(NativeStage):
+    """A covariance `(n, n)` to the upper triangle of its logarithm, row by row.
+
+    Entries off the diagonal are multiplied by the root of 2, which keeps distances. Eigenvalues
+    level off at about `2 ** (2/3 - steps)` of the trace.
+    """
+
+    def __init__(self, steps: int = 11) -> None:
+        self.steps = steps
+
+    def build(self, spec: Spec) -> Spec:
+        return spec.shaped(spec.shape[0] * (spec.shape[0] + 1) // 2)
+
+    def lower(self) -> Op:
+        return Op("matrix_log", (self.input.shape[0], self.steps), context=0)
+
+
+class LogCovariance(Parallel):
+    """The whitened log covariance in `bands` bands, or in as many as the rate has room for."""
+
+    def __init__(
+        self,
+        bands: int = 3,
+        components: int = 16,
+        hop_ms: float = 20,
+        memory_ms: float = 20,
+        *,
+        whiten: bool = True,
+        gated: bool = True,
+    ) -> None:
+        super().__init__()
+        self.bands = bands
+        self._branch = lambda low, high: Pipeline(
+            filter=Bandpass(low, high, order=2),
+            whiten=Whiten(components, whiten),
+            covariance=Covariance(hop_ms, memory_ms, gated),
+            log=MatrixLog(),
+        )
+
+    def build(self, spec: Spec) -> Spec:
+        splits = [hz for hz in _EDGES_HZ[1 : self.bands] if hz < _HIGHEST_SPLIT * spec.rate]
+        edges = pairwise([min(_EDGES_HZ[0], float(spec.rate) / 10), *splits, _EDGES_HZ[-1]])
+        self.stages = {f"band{i}": self._branch(*band) for i, band in enumerate(edges)}
+        return super().build(spec)
+
+    def notes(self) -> list[str]:
+        return []  # the front end says what the rate leaves of the band

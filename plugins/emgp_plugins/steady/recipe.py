@@ -1,0 +1,86 @@
+"""The `steady` recipe."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from emgp import Classes, EmgpError, Pipeline, Slot, Spec, TrainingData
+from emgp.examples import Lazy
+from emgp.task import Task
+from emgp_plugins.adaptation.orientation import orient
+from emgp_plugins.preprocessors.front_end import FilteredRecipe
+from emgp_plugins.smoothers.hysteresis import Hysteresis, Odds
+from emgp_plugins.steady.covariance import LogCovariance
+from emgp_plugins.steady.states import PHASES_MS, PhaseScores, StateFilter
+
+Milliseconds = Annotated[float, Field(ge=1, le=10_000)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steady(FilteredRecipe):
+    """Log covariance, a linear discriminant of each gesture's phases, and a filter over those.
+
+    The fit has a closed form and chooses nothing, so it also learns from the validation data,
+    unless `use_validation` is off. docs/steady.md describes the other options.
+    """
+
+    high_hz: PositiveFloat = 450
+    bands: Annotated[int, Field(ge=1, le=3)] = 3
+    components: Annotated[int, Field(ge=1, le=32)] = 16
+    whiten: bool = True
+    hop_ms: Milliseconds = 20
+    memory_ms: Milliseconds = 20
+    gated: bool = True
+    onsets: bool = True
+    drift: Annotated[float, Field(ge=0, le=100)] = 2
+    shrinkage: Annotated[float, Field(ge=1e-4, le=100)] = 0.05
+    evidence_ms: Milliseconds = 100
+    sticky: bool = True
+    odds: Odds = 10
+    use_validation: bool = True
+
+    def pipeline(self, task: Task) -> Pipeline:
+        if not isinstance(task, Classes):
+            raise EmgpError("steady predicts classes, but the data has continuous targets.")
+        phases_ms = PHASES_MS if self.onsets else ()
+        features = LogCovariance(
+            self.bands,
+            self.components,
+            self.hop_ms,
+            self.memory_ms,
+            whiten=self.whiten,
+            gated=self.gated,
+        )
+        return Pipeline(
+            **self.front_end(),
+            input=Slot(),
+            covariance=features,
+            embedding=Slot(),
+            head=PhaseScores(task.size, phases_ms, self.drift, self.shrinkage),
+            filter=StateFilter(phases_ms, self.evidence_ms, self.sticky),
+            hysteresis=Hysteresis(self.odds),
+            **self.back_end(),
+        )
+
+    def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
+        parts = (data.train, data.validation) if self.use_validation else (data.train,)
+        data = replace(data, train=Lazy(lambda: chain(*parts)))
+        return super().fit(spec, orient(spec, _with_rest(data)))
+
+
+def _with_rest(data: TrainingData) -> TrainingData:
+    """Where no class is named rest, gives that name to the one whose signal moves least."""
+    if not isinstance(task := data.task, Classes) or task.rest is not None:
+        return data
+    movement, counts = np.zeros(task.size), np.zeros(task.size)
+    for example in data.train:
+        steps, truth = abs(np.diff(example.frames, axis=0)).sum(axis=1), example.truth[1:]
+        usable = np.isfinite(steps) & (truth >= 0)
+        movement += np.bincount(truth[usable], steps[usable], task.size)
+        counts += np.bincount(truth[usable], minlength=task.size)
+    quietest = np.where(counts > 0, movement / counts.clip(min=1), np.inf).argmin()
+    names = tuple("rest" if index == quietest else name for index, name in enumerate(task.names))
+    return replace(data, task=replace(task, names=names))

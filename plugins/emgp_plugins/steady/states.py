@@ -1,0 +1,160 @@
+"""Gestures as chains of states: what each state looks like, and which can follow which.
+
+With K classes, state `phase * K + k` is a phase of class k: its onset, its settling or its hold.
+Rest has one phase, and its other states are copies.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp import Classes, Example, NativeStage, Op, Spec, TrainingData, ops
+from emgp.statistics import ClassStatistics, settled_targets
+
+Array = NDArray[np.float64]
+
+PHASES_MS = (300, 700)
+"""How long the onset and the settling last. The hold has no end."""
+
+_DRIFT_MS = 1000
+# Jumps a second: from rest to a gesture, from a gesture to rest or to an onset, and to anywhere.
+_START_HZ, _STOP_HZ, _STRAY_HZ = 2, 0.05, 5e-7
+
+
+class PhaseScores(NativeStage):
+    """Features `(width,)` to each state's log-likelihood: a discriminant with one covariance.
+
+    That covariance is the one of single frames plus `drift` times the one of 1 s means. Filtering
+    averages the first away but not the second, so directions that wander slowly count for less.
+    """
+
+    fitted = ("weight", "bias")
+
+    def __init__(
+        self,
+        classes: int,
+        phases_ms: Sequence[float] = PHASES_MS,
+        drift: float = 2,
+        shrinkage: float = 0.05,
+    ) -> None:
+        self.classes, self.phases_ms = classes, phases_ms
+        self.drift, self.shrinkage = drift, shrinkage
+
+    def build(self, spec: Spec) -> Spec:
+        states = self.classes * (len(self.phases_ms) + 1)
+        self.weight, self.bias = (
+            ops.floats(np.zeros((states, spec.width))),
+            ops.floats([0] * states),
+        )
+        return spec.shaped(states)
+
+    def fit(self, data: TrainingData) -> None:
+        width, count = self.input.width, len(self.bias)
+        plain = ClassStatistics.of(data.train, self.classes, width, settling_ms=0)
+        by_class = self._discriminant(plain, plain.covariance)
+
+        def in_states() -> Iterator[Example]:
+            return (self._in_states(e, by_class, _rest(data)) for e in data.train)
+
+        states = ClassStatistics.of(in_states(), count, width, settling_ms=0)
+        means, counts = states.means.copy(), states.counts.copy()
+        for state in np.flatnonzero(counts[self.classes :] == 0) + self.classes:
+            means[state], counts[state] = means[state - self.classes], counts[state - self.classes]
+        covariance = states.covariance + self.drift * self._slow_covariance(in_states(), means)
+        weight, bias = self._discriminant(
+            replace(states, means=means, counts=counts), covariance / 2
+        )
+        self.weight, self.bias = ops.floats(weight), ops.floats(bias)
+
+    def lower(self) -> Op:
+        return ops.dense(self.weight.T, self.bias)
+
+    def parameter_count(self) -> int:
+        return self.weight.size + self.bias.size
+
+    def _discriminant(self, seen: ClassStatistics, covariance: Array) -> tuple[Array, Array]:
+        """What was never seen is never predicted."""
+        ridge = self.shrinkage * max(covariance.diagonal().mean(), 1e-6) * np.eye(len(covariance))
+        weight, bias = replace(seen, covariance=covariance + ridge).discriminant(0)
+        return weight, np.where(seen.counts > 0, bias, -1e6)
+
+    def _in_states(self, example: Example, by_class: tuple[Array, Array], rest: int) -> Example:
+        """The example with a state for each frame. A cued gesture starts when rest ends."""
+        classes = settled_targets(example, 0)
+        resting = (example.frames @ ops.floats(by_class[0].T) + by_class[1]).argmax(axis=1) == rest
+        ends = np.cumsum([self.input.frames(ms) for ms in self.phases_ms])
+        states = classes.copy()
+        for start, stop in pairwise([*np.flatnonzero(np.diff(classes, prepend=-2)), len(classes)]):
+            if classes[start] not in (-1, rest):
+                votes = np.where(resting[start : (start + stop) // 2], 1, -1)
+                onset = start + np.append(0, votes.cumsum()).argmax()
+                states[start:onset] = rest
+                states[onset:stop] += self.classes * ends.searchsorted(range(stop - onset), "right")
+        spec = replace(example.spec, start=Fraction(0))
+        return Example(example.frames, spec, states, float(spec.rate))
+
+    def _slow_covariance(self, examples: Iterator[Example], means: Array) -> Array:
+        length, width = self.input.frames(_DRIFT_MS), self.input.width
+        total, count = np.zeros((width, width)), 0
+        for example in examples:
+            rows = np.flatnonzero(example.truth >= 0)
+            rows = rows[: len(rows) // length * length]
+            residuals = example.frames[rows] - ops.floats(means)[example.truth[rows]]
+            slow = residuals.reshape(-1, length, width).mean(axis=1)
+            total, count = total + slow.T @ slow, count + len(slow)
+        return total / max(count, 1)
+
+
+class StateFilter(NativeStage):
+    """Each state's log-likelihood to each class's probability, given every frame so far.
+
+    Neighbouring frames say much the same, so `evidence_ms` of them count as one observation. No
+    transition is learned: the order and the rhythm of the training cues leave no trace. Unless it
+    is `sticky`, every frame is judged alone.
+    """
+
+    fitted = ("rest",)
+
+    def __init__(
+        self, phases_ms: Sequence[float] = PHASES_MS, evidence_ms: float = 100, sticky: bool = True
+    ) -> None:
+        self.phases_ms, self.evidence_ms, self.sticky = phases_ms, evidence_ms, sticky
+        self.rest = np.array(0)
+
+    def build(self, spec: Spec) -> Spec:
+        return spec.shaped(spec.width // (len(self.phases_ms) + 1))
+
+    def fit(self, data: TrainingData) -> None:
+        self.rest = np.array(_rest(data))
+
+    def transitions(self) -> Array:
+        """The chance of going from each row's state to each column's in one frame."""
+        states, classes = self.input.width, self.output.width
+        gesture = np.arange(states) % classes != self.rest
+        onsets = np.flatnonzero(gesture[:classes])
+        rates = np.full((states, states), _STRAY_HZ / states)
+        rates[:, onsets] += np.where(gesture, _STOP_HZ, _START_HZ)[:, None] / len(onsets)
+        rates[gesture, self.rest] += _STOP_HZ
+        for phase, milliseconds in enumerate(self.phases_ms):
+            rates[onsets + phase * classes, onsets + (phase + 1) * classes] += 1000 / milliseconds
+        chances = np.eye(states) + rates / float(self.input.rate)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def lower(self) -> Op:
+        states, classes = self.input.width, self.output.width
+        weight = 1000 / float(self.input.rate) / self.evidence_ms
+        return ops.chain(
+            ops.affine(np.full(states, weight), 0),
+            ops.softmax(),
+            Op("state_filter", (ops.floats(self.transitions()),)) if self.sticky else ops.chain(),
+            ops.dense(np.tile(np.eye(classes), (states // classes, 1)), np.zeros(classes)),
+        )
+
+
+def _rest(data: TrainingData) -> int:
+    assert isinstance(data.task, Classes)
+    return data.task.rest or 0
