@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp.recording import Label, Recording
+
+if TYPE_CHECKING:
+    from emgp.examples import Example
 
 
 @dataclass(frozen=True)
@@ -72,3 +75,10 @@ def is_known(truth: NDArray[Any]) -> NDArray[np.bool_]:
     """Which rows of a task's truth count."""
     known: NDArray[np.bool_] = truth >= 0 if truth.ndim == 1 else np.isfinite(truth[:, 0])
     return known
+
+
+def known_rows(example: Example) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """The flattened frames that are valid and whose truth is known, and that truth."""
+    frames, truth = example.frames.reshape(-1, example.spec.width), example.targets
+    usable = is_known(truth) & np.isfinite(frames).all(axis=1)
+    return frames[usable], truth[usable]

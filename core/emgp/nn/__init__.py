@@ -4,8 +4,8 @@ from emgp.nn.batches import Batch
 from emgp.nn.containers import Branches, Identity, Residual, Sequential
 from emgp.nn.layer import Layer
 from emgp.nn.losses import cross_entropy, squared_error
-from emgp.nn.primitives import Apply, Conv, Dense, Ema, Norm, Softmax
-from emgp.nn.training import Phase, train
+from emgp.nn.primitives import Apply, Conv, Dense, Dropout, Ema, Flatten, Norm, Softmax
+from emgp.nn.training import Phase, accelerated, train
 
 __all__ = [
     "Apply",
@@ -13,7 +13,9 @@ __all__ = [
     "Branches",
     "Conv",
     "Dense",
+    "Dropout",
     "Ema",
+    "Flatten",
     "Identity",
     "Layer",
     "Norm",
@@ -21,6 +23,7 @@ __all__ = [
     "Residual",
     "Sequential",
     "Softmax",
+    "accelerated",
     "cross_entropy",
     "squared_error",
     "train",

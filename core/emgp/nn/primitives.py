@@ -160,6 +160,34 @@ class Apply(Pointwise):
         return ops.apply(self.function)
 
 
+class Dropout(Pointwise):
+    """Zeroes a `share` of the values in training: each alone, or `whole` vectors for all time."""
+
+    def __init__(self, share: float, *, whole: bool = False) -> None:
+        super().__init__()
+        self.share, self.whole = share, whole
+
+    def forward(self, x: Tensor, state: State = None) -> tuple[Tensor, State]:
+        if not self.training:
+            return x, None
+        shape = (len(x), 1, *x.shape[2:-1], 1) if self.whole else x.shape
+        return x * ((torch.rand(shape, device=x.device) >= self.share) / (1 - self.share)), None
+
+    def lower(self) -> Op:
+        return ops.chain()
+
+
+class Flatten(Pointwise):
+    def build(self, spec: Spec) -> Spec:
+        return spec.shaped(spec.width)
+
+    def forward(self, x: Tensor, state: State = None) -> tuple[Tensor, State]:
+        return x.flatten(2), None
+
+    def lower(self) -> Op:
+        return ops.chain()
+
+
 class Softmax(Pointwise):
     """Scores to probabilities over a flattened frame."""
 

@@ -12,6 +12,7 @@ from math import inf, isfinite
 
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import CosineAnnealingLR
 
 from emgp.buffered import Buffered
 from emgp.errors import EmgpError
@@ -39,6 +40,7 @@ class Phase:
     None), and training stops after `patience` epochs without a better one. A batch is `batch_size`
     blocks of `block_ms`, or of a `Buffered` stage's own length. A network with bounded context gets
     them at random with their history; any other gets them in order, and keeps its state.
+    Little data is passed over several times in an epoch, until that makes `min_batches`.
     """
 
     first: str
@@ -53,6 +55,7 @@ class Phase:
     max_epochs: int = 500
     patience: int = 5
     batch_size: int = 64
+    min_batches: int = 1
     block_ms: float = 100.0
     name: str = "training"
 
@@ -87,12 +90,30 @@ def train(pipeline: Pipeline, data: TrainingData, phase: Phase) -> None:
             trainer.network.load_state_dict(best_weights)
 
 
+@contextmanager
+def accelerated(network: torch.nn.Module, seed: int) -> Iterator[torch.device]:
+    """Keeps `network` on the best device for a repeatable training, and restores torch after it."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable GPU sums
+    threads, size = torch.get_num_threads(), sum(p.numel() for p in network.parameters())
+    torch.set_num_threads(1 if size < _SMALL else threads)
+    cudnn = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+    try:
+        with cudnn, torch.random.fork_rng():
+            torch.manual_seed(seed)
+            network.to(device)
+            yield device
+    finally:
+        torch.set_num_threads(threads)
+        network.cpu().eval().zero_grad()
+
+
 class Trainer:
     """One phase's network, optimiser and way of cutting batches."""
 
     def __init__(self, pipeline: Pipeline, phase: Phase) -> None:
         self.phase = phase
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = torch.device("cpu")
         layers = _layers(pipeline, phase)
         self.frozen = [layers[name] for name in phase.frozen]
         self.network = network = Sequential(*layers.values())
@@ -116,45 +137,32 @@ class Trainer:
 
     @contextmanager
     def running(self, seed: int) -> Iterator[None]:
-        """Puts the network on its device with a seeded optimiser, and restores torch afterwards."""
-        phase, threads = self.phase, torch.get_num_threads()
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable GPU sums
-        self.network.to(self.device)
-        self.optimiser = torch.optim.AdamW(
-            [
-                p
-                for layer in self.network.layers
-                if layer not in self.frozen
-                for p in layer.parameters()
-            ],
-            lr=phase.learning_rate,
-            weight_decay=phase.weight_decay,
-            fused=True,
-        )
-        self.schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self.optimiser, phase.max_epochs)
-        self.order = torch.Generator().manual_seed(seed)
-        torch.set_num_threads(1 if self.network.parameter_count() < _SMALL else threads)
-        cudnn = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        try:
-            with cudnn, torch.random.fork_rng():
-                torch.manual_seed(seed)
-                yield
-        finally:
-            torch.set_num_threads(threads)
-            self.network.cpu().eval().zero_grad()
+        """Puts the network on its device with a seeded optimiser."""
+        phase, layers = self.phase, self.network.layers
+        with accelerated(self.network, seed) as self.device:
+            self.optimiser = torch.optim.AdamW(
+                [p for layer in layers if layer not in self.frozen for p in layer.parameters()],
+                lr=phase.learning_rate,
+                weight_decay=phase.weight_decay,
+                fused=True,
+            )
+            self.schedule = CosineAnnealingLR(self.optimiser, phase.max_epochs)
+            self.order = torch.Generator().manual_seed(seed)
+            yield
 
     def epoch(self, tape: Tape) -> float:
         """One pass of training; returns the mean loss."""
         self.network.train()
         for layer in self.frozen:
             layer.eval()
-        losses = []
-        for outputs, batch in self._outputs(tape, shuffled=True):
-            loss = self.phase.loss(outputs, batch)
-            self.optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            self.optimiser.step()
-            losses.append(loss.detach())
+        losses: list[Tensor] = []
+        while len(losses) < self.phase.min_batches:
+            for outputs, batch in self._outputs(tape, shuffled=True):
+                loss = self.phase.loss(outputs, batch)
+                self.optimiser.zero_grad()
+                torch.autograd.backward(loss)
+                self.optimiser.step()
+                losses.append(loss.detach())
         if self.phase.cosine_decay:
             self.schedule.step()
         if not isfinite(mean := torch.stack(losses).mean().item()):

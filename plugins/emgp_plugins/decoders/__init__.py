@@ -6,6 +6,21 @@ _DATASETS = "emgp_plugins.datasets"
 
 
 @hookimpl
+def emgp_decoders() -> dict[str, Deferred]:
+    return {
+        "spatial-tcn": Deferred(f"{__name__}.spatial:SpatialTcn", "CNN over the grids, then a TCN"),
+        "tcn": Deferred(f"{__name__}.temporal:Tcn", "Dilated causal convolutions"),
+        "transformer": Deferred(f"{__name__}.temporal:Transformer", "Attention to recent frames"),
+        "sklearn": Deferred(f"{__name__}.estimator:Estimator", "Any scikit-learn estimator"),
+    }
+
+
+@hookimpl
+def emgp_recipes() -> dict[str, Deferred]:
+    return {"waveform-cnn": Deferred(f"{__name__}.waveform:WaveformCnn", "CNN on raw samples")}
+
+
+@hookimpl
 def emgp_metrics() -> dict[str, Deferred]:
     return {
         "regression": Deferred(

@@ -1,0 +1,113 @@
+"""The learned tokenizer of "EMG Tokenization Preserves Movement Information at a Fraction of the
+Bitrate", and its encoder with other quantizers."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+import emgp
+from emgp import EmgpError, NativeStage, Op, Pipeline, Spec, Stage, TrainingData, ops, tokens
+from emgp_plugins.learned.encoder import RATE, WARM_UP, Encoder
+from emgp_plugins.learned.lattices import Fsq, Lattice, Pca
+from emgp_plugins.learned.pretraining import BATCH, Clips, Plan, pretrain, sample_clips
+from emgp_plugins.preprocessors.rates import Resample
+from emgp_plugins.preprocessors.scale import Scale
+from emgp_plugins.tokens.signal import Calibrate, RemoveDrift
+from emgp_plugins.tokens.spar import Scaling
+
+Width = Annotated[int, Field(ge=8, le=1024)]
+Steps = Annotated[int, Field(ge=2)]
+
+_MOST_CLIPS, _HELD_CLIPS = 16_384, 4 * BATCH
+
+
+class WarmUp(NativeStage):
+    """Leaves out the first frames, whose context reaches back before the stream."""
+
+    def build(self, spec: Spec) -> Spec:
+        return spec.every(1, WARM_UP)
+
+    def lower(self) -> Op:
+        return ops.decimate(1, WARM_UP)
+
+
+class LearnedTokenizer(tokens.Tokenizer):
+    """One causal encoder and codebook for every channel; see docs/learned-tokenizer.md.
+
+    `pretrained` is a model whose encoder and quantizer are taken as they are, whatever its people
+    and montage. Only fitting reads it.
+    """
+
+    rival: ClassVar[type[Lattice] | None] = None
+
+    def __init__(
+        self,
+        codes: tokens.Codes = 1024,
+        width: Width = 64,
+        steps: Steps | None = None,
+        learning_rate: PositiveFloat = 2e-3,
+        scaling: Scaling = "fitted",
+        pretrained: str = "",
+    ) -> None:
+        self.plan, self.pretrained = Plan(width, codes, steps, learning_rate), pretrained
+        signal: dict[str, Stage] = {
+            "drift": RemoveDrift(),
+            "rate": Resample(RATE),
+            "scale": Scale(),
+        }
+        if scaling == "paper":
+            signal = {"rate": Resample(RATE), "calibrate": Calibrate()}
+        self.signal, self.network = Pipeline(**signal), Encoder(width)
+        encoder = Pipeline(signal=self.signal, network=self.network, warm_up=WarmUp())
+        super().__init__(encoder, (self.rival or tokens.Codebook)(codes))
+
+    def build(self, spec: Spec) -> Spec:
+        if not RemoveDrift().bind(spec).raw:
+            raise EmgpError(
+                f"The learned tokenizer needs raw EMG, and {float(spec.rate):g} Hz is too slow for "
+                "it. For envelopes, use --set tokenizer=log-rms."
+            )
+        return super().build(spec)
+
+    def fit(self, data: TrainingData) -> None:
+        self.signal.fit(data)
+        if self.pretrained:
+            quantizer = self._borrow()
+            if type(quantizer) is type(self.quantizer) and quantizer.codes == self.plan.codes:
+                return self.quantizer.load_weights(quantizer.weights())
+        else:
+            codebook = self._pretrain(data.through(self.signal))
+            if not self.rival:
+                return self.quantizer.load_weights({"codebook": codebook})
+        return self.quantizer.fit(data.through(self.encoder))
+
+    def _pretrain(self, signal: TrainingData) -> np.ndarray:
+        rng = np.random.default_rng(signal.seed)
+        train = sample_clips(signal.train, _MOST_CLIPS, rng)
+        clips = Clips.of(train, sample_clips(signal.validation, _HELD_CLIPS, rng))
+        learned = pretrain(self.plan, clips, signal.seed)
+        signal.journal.extend(map(dict, learned.journal))
+        self.network.load_weights(learned.encoder)
+        return learned.codebook.copy()
+
+    def _borrow(self) -> tokens.Quantizer:
+        """Takes the pretrained encoder, and returns the quantizer that went with it."""
+        stage = emgp.load(self.pretrained).pipeline().stages.get("tokenizer")
+        if not isinstance(source := getattr(stage, "tokenizer", stage), LearnedTokenizer):
+            raise EmgpError(f"{self.pretrained} has no learned tokenizer. Train one with vq.")
+        if source.plan.width != self.plan.width:
+            raise EmgpError(f"{self.pretrained} needs --set width={source.plan.width}.")
+        self.network.load_weights(source.network.weights())
+        return source.quantizer
+
+    def window(self) -> float:
+        return 0.48
+
+
+class PcaTokenizer(LearnedTokenizer):
+    rival = Pca
+
+
+class FsqTokenizer(LearnedTokenizer):
+    rival = Fsq
