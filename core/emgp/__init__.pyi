@@ -4,6 +4,7 @@ from . import ops as ops
 from . import tokens as tokens
 from .adapter import Adapter as Adapter
 from .adapter import Calibration as Calibration
+from .adapter import adapt as adapt
 from .buffered import Buffered as Buffered
 from .checks import check_stage as check_stage
 from .dataset import Dataset as Dataset
@@ -25,6 +26,7 @@ from .plugins import Deferred as Deferred
 from .plugins import create as create
 from .prediction import Prediction as Prediction
 from .program import Op as Op
+from .reading import from_mne as from_mne
 from .reading import read as read
 from .recipe import Recipe as Recipe
 from .recording import Recording as Recording

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 from emgp.dataset import Dataset, data_home
@@ -27,7 +28,9 @@ def needs_files(name: str) -> bool:
     return list(signature(_factory(name)).parameters)[:1] == ["root"]
 
 
-def open_dataset(choice: str, data: str | PathLike[str] | None = None) -> Dataset:
+def open_dataset(
+    choice: str, data: str | PathLike[str] | None = None, options: Mapping[str, Any] | None = None
+) -> Dataset:
     """The dataset that `choice` names, from the folder `data` or from where it was fetched to."""
     name, _ = split_options(choice)
     roots = [Path(data).expanduser() if data else data_home() / name] if needs_files(name) else []
@@ -36,7 +39,7 @@ def open_dataset(choice: str, data: str | PathLike[str] | None = None) -> Datase
     if roots and not roots[0].exists():
         remedy = "Check --data." if data else f"Pass --data, or run: emgp datasets fetch {name}"
         raise EmgpError(f"There is no {roots[0]}. {remedy}")
-    dataset: Dataset = create("datasets", choice, *roots)
+    dataset: Dataset = create("datasets", choice, *roots, options=options)
     return dataset
 
 

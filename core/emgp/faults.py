@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from emgp.errors import EmgpError
 from emgp.prediction import Prediction
 from emgp.source import Source
-from emgp.stream import Stream
 
 log = logging.getLogger("emgp")
 
@@ -17,19 +16,23 @@ _PROBES = 2048
 
 
 def report_faults(
-    samples: NDArray[Any], stream: Stream, prediction: Prediction, source: Source
+    samples: NDArray[Any], counts: NDArray[np.uint32], prediction: Prediction, source: Source
 ) -> None:
-    """Warns of gaps, and refuses a recording whose faulty channels leave nothing to decode."""
+    """Warns of gaps, and refuses a recording whose faulty channels leave nothing to decode.
+
+    `counts` has each channel's bridged samples in one row, and its masked ones in another.
+    """
 
     def named(channels: NDArray[np.bool_]) -> str:
         return ", ".join(source.channel_name(int(index)) for index in np.flatnonzero(channels))
 
+    bridged, masked = counts
     probes = samples[:: len(samples) // _PROBES + 1]
-    if (clipped := _saturated(probes)).any():
+    if (clipped := saturated(probes)).any():
         raise EmgpError(f"Channel {named(clipped)} is saturated. Lower the amplifier's gain.")
-    if (bridged := stream.bridged).any():
+    if bridged.any():
         log.warning("Bridged %d missing samples on channel %s.", bridged.sum(), named(bridged > 0))
-    if (masked := stream.masked).any():
+    if masked.any():
         varies = (probes != probes[0]).any(axis=0) & np.isfinite(probes).any(axis=0)
         lost = int((~prediction.valid).sum())
         if (dead := (masked > 0) & ~varies).any() and not prediction.valid[-1]:
@@ -41,7 +44,7 @@ def report_faults(
         log.warning(message, named(masked > 0), lost, len(prediction))
 
 
-def _saturated(samples: NDArray[Any]) -> NDArray[np.bool_]:
+def saturated(samples: NDArray[Any]) -> NDArray[np.bool_]:
     """Channels that spend half of their time at their two rails."""
     low, high = samples.min(axis=0).astype(float), samples.max(axis=0).astype(float)
     at_low, at_high = (samples == low).mean(axis=0), (samples == high).mean(axis=0)

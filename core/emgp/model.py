@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from math import ceil
 from os import PathLike
 from pathlib import Path
@@ -22,6 +23,7 @@ from emgp.source import Source
 from emgp.spec import Spec
 from emgp.stage import Lowered, Stage, Weights
 from emgp.stream import Stream
+from emgp.strength import with_strength
 from emgp.task import Classes, Task
 
 if TYPE_CHECKING:
@@ -73,6 +75,13 @@ class Model:
         """The model of a copy of the stages that has new weights or filled slots."""
         return replace(self, notes=(*self.notes, *notes), **_snapshot(pipeline))
 
+    def rejecting(self, confidence: float | None) -> Model:
+        """The model with another `reject` option, which needs no new training."""
+        if confidence is None:
+            return self
+        model = replace(self, options={**self.options, "reject": confidence})
+        return model.changed(model.pipeline())
+
     def __repr__(self) -> str:
         return f"<Model: {self.recipe}, {self.source.spec.width} channels at {self.rate:g} Hz>"
 
@@ -90,7 +99,7 @@ class Model:
         """The pipeline as it runs: native wherever it can be."""
         if self.program:
             return Lowered(self.program, self.source.spec, self.output)
-        return self.pipeline().compiled()
+        return with_strength(self.pipeline()).compiled()
 
     def stream(self) -> Stream:
         return Stream(self.runner, self.task)
@@ -108,12 +117,27 @@ class Model:
         return samples
 
     def predict(self, recording: Recording | ArrayLike) -> Prediction:
-        """What a stream gives for the whole recording. Faulty channels are named."""
+        """What a stream gives for the whole recording, started afresh after each of its gaps.
+
+        Faulty channels are named.
+        """
         from emgp.faults import report_faults
 
-        samples, stream = self.conform(recording), self.stream()
-        prediction = stream.push(samples)
-        report_faults(samples, stream, prediction, self.source)
+        samples = self.conform(recording)
+        gaps = recording.gaps if isinstance(recording, Recording) else ()
+        parts, length, faults = [], 0, np.zeros((2, samples.shape[1]), np.uint32)
+        for start, stop in pairwise((0, *gaps, len(samples))):
+            # The outputs keep one clock, so those after a gap are stamped up to a frame late.
+            due = ceil(start * self.output.rate / self.source.spec.rate)
+            stream = self.stream()
+            values = stream.push(samples[start:stop]).values[max(length - due, 0) :]
+            if due > length:
+                parts.append(np.full((due - length, values.shape[1]), np.nan, np.float32))
+            parts.append(values)
+            length = max(length, due) + len(values)
+            faults += np.stack([stream.bridged, stream.masked])
+        prediction = Prediction(np.concatenate(parts) if gaps else parts[0], self.task, self.output)
+        report_faults(samples, faults, prediction, self.source)
         if isinstance(recording, Recording) and recording.rate != self.rate:
             return Prediction(prediction.values, self.task, self._clock_at(recording.rate))
         return prediction
@@ -131,10 +155,11 @@ class Model:
 
 def _snapshot(pipeline: Pipeline) -> dict[str, Any]:
     first_output = float(pipeline.output.start + 1 / pipeline.input.rate)
+    whole = with_strength(pipeline)
     return {
-        "output": pipeline.output,
+        "output": whole.output,
         "weights": {name: array.copy() for name, array in pipeline.weights().items()},
-        "program": pipeline.lower(),
+        "program": whole.lower(),
         "parameters": pipeline.parameter_count(),
         "window": max(pipeline.window(), first_output),
     }

@@ -47,8 +47,12 @@ class Prediction:
 
     @property
     def probabilities(self) -> Chunk:
-        self._classes()
-        return self.values
+        return self.values[:, : self._classes().size]
+
+    @property
+    def strength(self) -> Chunk | None:
+        """Of the contraction: 0 at rest, and 1 as in training. None unless the model has it."""
+        return self.values[:, -1] if self.values.shape[1] > self.task.size else None
 
     @property
     def indices(self) -> NDArray[np.intp]:
@@ -59,7 +63,8 @@ class Prediction:
     def labels(self) -> NDArray[Any]:
         """The most probable class, as the training data labelled it."""
         labels = self._classes().array
-        columns = decide(self.values, len(labels))
+        values = self.values if self.values.shape[1] == len(labels) else self.probabilities
+        columns = decide(values, len(labels))
         try:
             return labels.take(columns)
         except IndexError:
@@ -75,6 +80,7 @@ class Prediction:
         header, columns = ["time", *map(as_text, self.names)], [self.times.round(6).tolist()]
         if isinstance(self.task, Classes):
             header = ["time", "label", *(f"p_{name}" for name in self.names)]
+            header += [] if self.strength is None else ["strength"]
             cells = np.array([*map(as_text, self.task.labels), ""], object)
             columns.append(cells[self.indices].tolist())
         writer = csv.writer(file, lineterminator="\n")

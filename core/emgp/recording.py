@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +22,22 @@ MAX_RATE = 200_000.0
 _PER_SAMPLE = ("samples", "labels", "targets", "valid", "repetition")
 
 
+class Annotation(NamedTuple):
+    """A note on the samples `start:stop`."""
+
+    start: int
+    stop: int
+    text: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Samples `(time, channels)` of any real dtype, with NaN where one is missing.
 
     `labels` holds the user's own label of each sample and `targets` the values to regress,
     `(time, targets)`; `valid` is false where they are unknown. `repetition` is one number, or one
-    for each sample. A unit of None is unknown, and stays so. `source` names the file.
+    for each sample. A unit of None is unknown, and stays so. `source` names the file. `gaps` are
+    the samples before which time jumps.
     """
 
     samples: NDArray[Any]
@@ -44,6 +55,8 @@ class Recording:
     session: str = ""
     repetition: int | NDArray[np.integer] = 0
     source: str = ""
+    gaps: tuple[int, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
 
     def __post_init__(self) -> None:
         check_samples(self.samples)
@@ -53,10 +66,7 @@ class Recording:
                 f"A recording has 1 to {MAX_CHANNELS} channels, not {width}. "
                 "Samples are shaped (time, channels)."
             )
-        if not 0 < self.rate <= MAX_RATE:
-            raise EmgpError(
-                f"The rate must be above 0 and at most {MAX_RATE:g} Hz, not {self.rate}."
-            )
+        check_rate(self.rate)
         if self.channels is not None and len(self.channels) != width:
             raise EmgpError(f"There are {len(self.channels)} names for {width} channels.")
         if (highest := max(self.montage.channels, default=0)) >= width:
@@ -74,7 +84,34 @@ class Recording:
 
     def __getitem__(self, span: slice) -> Recording:
         """The samples in `span` with their labels, as a view."""
-        return replace(self, **{name: rows[span] for name, rows in self._per_sample().items()})
+        first, last, _ = span.indices(len(self))
+        inside = self.gaps[bisect_right(self.gaps, first) : bisect_left(self.gaps, last)]
+        notes = (
+            Annotation(max(start, first) - first, min(stop, last) - first, text)
+            for start, stop, text in self.annotations
+            if start < last and max(stop, start + 1) > first
+        )
+        parts = {name: rows[span] for name, rows in self._per_sample().items()}
+        return replace(
+            self, gaps=tuple(gap - first for gap in inside), annotations=tuple(notes), **parts
+        )
+
+    def segments(self) -> list[Recording]:
+        """The unbroken parts between the gaps."""
+        return [self[start:stop] for start, stop in pairwise((0, *self.gaps, len(self)))]
+
+    def trials(self) -> list[tuple[Label | None, int, int]]:
+        """The label, start and stop of each stretch of one label. None is no label."""
+        if (labels := self.labels) is None or not len(self):
+            return []
+        valid = np.ones(len(self), bool) if self.valid is None else self.valid
+        starts = np.flatnonzero(
+            np.r_[True, (labels[1:] != labels[:-1]) | (valid[1:] != valid[:-1])]
+        )
+        names = [
+            a if b else None for a, b in zip(labels[starts].tolist(), valid[starts], strict=True)
+        ]
+        return list(zip(names, starts.tolist(), [*starts[1:].tolist(), len(self)], strict=True))
 
     def __repr__(self) -> str:
         return f"<Recording: {self.width} channels, {self.duration:.3f} s at {self.rate:g} Hz>"
@@ -89,6 +126,11 @@ class Recording:
 
     def channel_name(self, index: int) -> str:
         return self.channels[index] if self.channels else str(index + 1)
+
+
+def check_rate(rate: float) -> None:
+    if not 0 < rate <= MAX_RATE:
+        raise EmgpError(f"The rate must be above 0 and at most {MAX_RATE:g} Hz, not {rate:g}.")
 
 
 def check_samples(samples: NDArray[Any]) -> None:

@@ -16,8 +16,12 @@ from emgp.spec import Spec
 
 log = logging.getLogger("emgp")
 
-_VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "μV": 1e-6, "uV": 1e-6, "nV": 1e-9}
+VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "μV": 1e-6, "uV": 1e-6, "nV": 1e-9}
 _RATE_TOLERANCE = 0.01  # clocks drift, and rates get rounded
+
+
+def same_rate(one: float, other: float) -> bool:
+    return isclose(one, other, rel_tol=_RATE_TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,15 @@ class Source:
     def conform(self, recording: Recording, owner: str = "the model") -> NDArray[Any]:
         """The samples in our channel order and unit, where the conversion is certain."""
         what, rate = recording.source or "The recording", float(self.spec.rate)
-        if not isclose(recording.rate, rate, rel_tol=_RATE_TOLERANCE):
+        if not same_rate(recording.rate, rate):
             raise EmgpError(f"{what} is at {recording.rate:g} Hz, but {owner} at {rate:g} Hz.")
 
         samples, ours, theirs = recording.samples, self.channels, recording.channels
         if ours and theirs and ours != theirs:
-            if all(theirs.count(name) == 1 == ours.count(name) for name in ours):
-                samples = samples[:, [theirs.index(name) for name in ours]]
-            elif set(ours) & set(theirs):
+            wanted, given = ([name.casefold() for name in names] for names in (ours, theirs))
+            if all(given.count(name) == 1 == wanted.count(name) for name in wanted):
+                samples = samples[:, [given.index(name) for name in wanted]]
+            elif set(wanted) & set(given):
                 raise EmgpError(f"{what} has the channels {theirs}, but {owner} has {ours}.")
             elif len(ours) == len(theirs):
                 log.warning("Taking the channels %s for %s, in that order.", theirs, ours)
@@ -57,6 +62,6 @@ class Source:
 
         if not self.unit or not recording.unit or self.unit == recording.unit:
             return samples
-        if self.unit not in _VOLTS or recording.unit not in _VOLTS:
+        if self.unit not in VOLTS or recording.unit not in VOLTS:
             raise EmgpError(f"{what} is in {recording.unit}, but {owner} in {self.unit}.")
-        return np.asarray(samples * (_VOLTS[recording.unit] / _VOLTS[self.unit]))
+        return np.asarray(samples * (VOLTS[recording.unit] / VOLTS[self.unit]))

@@ -6,6 +6,7 @@ from typer import Option
 
 import emgp
 from emgp.files import refuse_to_overwrite, staged
+from emgp_cli.inputs import Channels, Rate, Reject
 from emgp_cli.terminal import Force
 
 
@@ -13,14 +14,16 @@ def command(
     model: Path,
     file: Path,
     out: Annotated[Path | None, Option(help="A CSV file. Default: standard output.")] = None,
-    rate: Annotated[float | None, Option(help="In Hz, if the file does not say.")] = None,
+    rate: Rate = None,
+    channels: Channels = None,
+    reject: Reject = None,
     force: Force = False,
 ) -> None:
     """Decode a recording, with a row for each output."""
     if out:
         refuse_to_overwrite(out, force)
-    loaded = emgp.load(model)
-    prediction = loaded.predict(emgp.read(file, rate, default_rate=loaded.rate))
+    loaded = emgp.load(model).rejecting(reject)
+    prediction = loaded.predict(emgp.read(file, rate, channels=channels, default_rate=loaded.rate))
     if out is None:
         prediction.write_csv(sys.stdout)
         return

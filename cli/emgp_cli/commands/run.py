@@ -6,6 +6,7 @@ from typer import Option
 
 import emgp
 from emgp.options import parse_options, split_options
+from emgp_cli.inputs import Channels, LabelColumn, Rate
 from emgp_cli.terminal import Force, Json, print_table, progress_bar, say
 
 
@@ -13,6 +14,14 @@ def command(
     plugin: Annotated[str, Option(help="The recipe; see `emgp plugins`.")] = "cema",
     dataset: Annotated[str | None, Option(help="See `emgp datasets`. Default: simulated.")] = None,
     data: Annotated[Path | None, Option(help="The folder that holds the recordings.")] = None,
+    pattern: Annotated[
+        str | None, Option(help="As in '{subject}/{session}/R_{repetition}_C_{label}.csv'.")
+    ] = None,
+    rate: Rate = None,
+    montage: Annotated[str | None, Option(help="ring, 8x8 or an electrode table.")] = None,
+    channels: Channels = None,
+    label_column: LabelColumn = None,
+    rest: Annotated[str | None, Option(help="The label that means rest.")] = None,
     protocol: Annotated[
         str | None, Option(help="cross-subject, cross-session or within-session.")
     ] = None,
@@ -36,6 +45,12 @@ def command(
             plugin,
             dataset=dataset,
             data=data,
+            pattern=pattern,
+            rate=rate,
+            montage=montage,
+            channels=channels,
+            label_column=label_column,
+            rest=rest,
             protocol=protocol,
             adapter=adapter,
             options=parse_options(settings or ()),

@@ -28,6 +28,12 @@ def run(
     *,
     dataset: str | Dataset | None = None,
     data: str | PathLike[str] | None = None,
+    pattern: str | None = None,
+    rate: float | None = None,
+    montage: str | PathLike[str] | None = None,
+    channels: str | None = None,
+    label_column: str | None = None,
+    rest: str | None = None,
     protocol: str | None = None,
     adapter: str | None = None,
     options: Mapping[str, Any] | None = None,
@@ -40,6 +46,7 @@ def run(
 ) -> Result:
     """Trains and scores a recipe on each fold of a dataset, and saves the results in `out`.
 
+    `data` with no `dataset` is any folder, which `pattern` and the five options after it describe.
     `jobs` fits run at once; by default one for each core, or one in all for large data. With
     `final`, the result's model is fitted once more, on every session.
     """
@@ -54,10 +61,24 @@ def run(
     recipe_options = asdict(experiment.recipe)  # mistakes show before any data is read
     experiment.make_adapter()
 
+    layout = {
+        "pattern": pattern,
+        "rate": rate,
+        "montage": montage,
+        "channels": channels,
+        "label_column": label_column,
+        "rest": rest,
+    }
+    layout = {key: str(value) for key, value in layout.items() if value is not None}
+    if layout and (dataset not in (None, "folder") or not data):
+        option = next(iter(layout)).replace("_", "-")
+        raise EmgpError(
+            f"--{option} describes a folder of your own: give --data, and no --dataset."
+        )
     name = dataset if isinstance(dataset, str) else type(dataset).__name__
     if not isinstance(dataset, Dataset):
         name = dataset or ("folder" if data else experiment.recipe.default_dataset)
-        dataset = open_dataset(name, data)
+        dataset = open_dataset(name, data, layout)
     corpus = Corpus(dataset)
     if not protocol:
         protocol = default_protocol(dataset, corpus.sessions)
@@ -76,6 +97,7 @@ def run(
         "recipe": model.recipe,
         "options": recipe_options,
         "dataset": name,
+        "dataset_options": layout,
         "simulated": dataset.simulated,
         "protocol": protocol,
         "adapter": adapter,

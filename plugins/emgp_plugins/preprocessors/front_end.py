@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pydantic import PositiveFloat
 
 from emgp import Recipe, Stage, create
+from emgp.strength import Levels
+from emgp_plugins.control.reject import Confidence, Reject
 from emgp_plugins.preprocessors.filters import Bandpass
 from emgp_plugins.preprocessors.guard import Guard
 from emgp_plugins.preprocessors.rates import LimitRate
@@ -13,24 +15,29 @@ from emgp_plugins.preprocessors.rates import LimitRate
 @dataclass(frozen=True, kw_only=True)
 class FilteredRecipe(Recipe):
     """`preprocess` lists more preprocessors to follow the band-pass, as in `notch:hz=60,scale`,
-    and `smoother` lists stages to follow the probabilities."""
+    and `smoother` lists stages to follow the probabilities. Under the confidence `reject` there is
+    no decision, and `strength` adds the strength of the contraction to each output."""
 
     low_hz: PositiveFloat = 10
     high_hz: PositiveFloat = 400
     rate_hz: PositiveFloat = 1000
     preprocess: str = ""
     smoother: str = ""
+    reject: Confidence = 0
+    strength: bool = False
 
     def front_end(self) -> dict[str, Stage]:
         return {
             "guard": Guard(),
+            **({"levels": Levels()} if self.strength else {}),
             "bandpass": Bandpass(self.low_hz, self.high_hz),
             "rate": LimitRate(self.rate_hz, self.high_hz),
             **_listed("preprocess", "preprocessors", self.preprocess),
         }
 
     def back_end(self) -> dict[str, Stage]:
-        return _listed("smoother", "smoothers", self.smoother)
+        stages = _listed("smoother", "smoothers", self.smoother)
+        return stages | ({"reject": Reject(self.reject)} if self.reject else {})
 
 
 def _listed(option: str, kind: str, choices: str) -> dict[str, Stage]:

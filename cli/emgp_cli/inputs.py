@@ -1,0 +1,19 @@
+"""Options of the commands that take files or live streams."""
+
+from typing import Annotated
+
+from typer import Option
+
+Rate = Annotated[float | None, Option(help="In Hz, if the file does not say.")]
+Channels = Annotated[
+    str | None, Option(help="Names, numbers or ranges, as in 1-8,12. Default: the EMG.")
+]
+LabelColumn = Annotated[str | None, Option(help="The name or number of the column of labels.")]
+SourceName = Annotated[
+    str | None, Option(help="The LSL stream. Default: the only one of type EMG.")
+]
+Wait = Annotated[float, Option(min=0, help="Seconds to wait for the stream to appear.")]
+GiveUp = Annotated[
+    float | None, Option(min=0.1, help="Stop after this many seconds of silence. Default: never.")
+]
+Reject = Annotated[float | None, Option(help="The least confidence for a decision, from 0 to 1.")]

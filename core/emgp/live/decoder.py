@@ -1,0 +1,160 @@
+"""A model on live signal: what `predict` gives, and no gesture while the signal is in doubt."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from emgp.adapter import Adapter, calibrate
+from emgp.errors import EmgpError
+from emgp.faults import saturated
+from emgp.live.source import Arrival
+from emgp.model import Model
+from emgp.prediction import Prediction
+from emgp.recording import Recording
+from emgp.spec import Chunk
+
+log = logging.getLogger("emgp")
+
+Status = Literal["ok", "late", "saturated", "no signal"]
+
+_INSPECT_SECONDS = 0.25
+_CATCH_UP_SECONDS = 1.0
+_DRIFT = 0.01
+
+
+@dataclass(slots=True)
+class Update:
+    """New outputs. Unless the status is `ok`, none of them is valid."""
+
+    prediction: Prediction
+    times: list[float]
+    """In seconds of signal since decoding began, lost samples included."""
+    status: Status
+
+
+class Lateness:
+    """How much later than usual samples arrive, without comparing the two machines' clocks."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit, self._usual, self._punctual_at = limit, float("inf"), 0.0
+        self._late_since: float | None = None
+        self._late_by = 0.0
+
+    def is_late(self, arrival: Arrival) -> bool:
+        delay = arrival.at - arrival.stamp
+        if delay <= self._usual + self._limit:
+            self._usual = min(delay, self._usual + _DRIFT * (arrival.at - self._punctual_at))
+            self._punctual_at, self._late_since = arrival.at, None
+        elif (
+            self._late_since is None or delay < self._late_by - self._limit
+        ):  # or it is catching up
+            self._late_since, self._late_by = arrival.at, delay
+        elif arrival.at - self._late_since > _CATCH_UP_SECONDS:  # the source's clock had paused
+            self._usual, self._punctual_at, self._late_since = delay, arrival.at, None
+        return self._late_since is not None
+
+
+class Decoder:
+    """Turns arrivals into updates for the publishers. `header` describes the source.
+
+    `stale` is the age in seconds beyond which a decision is withdrawn, or is never made.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        header: Recording,
+        publishers: Sequence[Callable[[Update], object]],
+        stale: float = 0.25,
+    ) -> None:
+        if not stale > 0:
+            raise EmgpError(f"The stale time must be above 0, not {1000 * stale:g} ms.")
+        # What happens to each channel alone gives the order and the scale, once for all chunks.
+        mapping = model.source.conform(replace(header, samples=np.eye(header.width)))
+        self._columns, self._scale = mapping.argmax(axis=0), float(mapping.max())
+        self._conforms = np.array_equal(mapping, np.eye(header.width))
+        self.model, self._publishers, self._stale = model, publishers, stale
+        self._stream, self._lateness = model.stream(), Lateness(stale)
+        self._origin = self._position = self._inspected = 0
+        self._heard, self._saturated = time.monotonic(), False
+        self._recent: list[Chunk] = []
+        self._masked = self._stream.masked
+        self.latest: Update | None = None
+        self.lost = 0
+        self.levels = np.zeros(len(self._columns))
+        """Each channel's RMS over the last quarter of a second."""
+        self.latencies: deque[float] = deque(maxlen=1000)
+        """Seconds from taking samples to having published their decisions."""
+
+    def feed(self, arrival: Arrival) -> None:
+        if not len(arrival.samples):
+            if arrival.at - self._heard > self._stale:
+                self.withdraw()
+            return
+        if arrival.gap:
+            self.withdraw()
+            self._origin = self._position = self._position + arrival.lost
+            self._stream, self._lateness = self.model.stream(), Lateness(self._stale)
+        samples = arrival.samples
+        if not self._conforms:
+            samples = samples[:, self._columns] * self._scale
+        late = self._lateness.is_late(arrival)
+        prediction = self._stream.push(samples)
+        if len(prediction):
+            status: Status = "late" if late else "saturated" if self._saturated else "ok"
+            if status != "ok":
+                prediction.values[:] = np.nan
+            times = prediction.times + self._origin / self.model.rate
+            self._publish(Update(prediction, times.tolist(), status))
+            self.latencies.append(time.monotonic() - arrival.at)
+        self._heard = arrival.at
+        self._position += len(samples)
+        self.lost += arrival.lost
+        self._recent.append(samples)
+        if self._position - self._inspected >= _INSPECT_SECONDS * self.model.rate:
+            self._inspect()
+
+    def withdraw(self) -> None:
+        """Tells listeners, once, that the last decision no longer holds."""
+        if self.latest and self.latest.status != "no signal":
+            nothing = np.full((1, self.model.output.width), np.nan, np.float32)
+            prediction = Prediction(nothing, self.model.task, self.model.output)
+            self._publish(Update(prediction, [self._position / self.model.rate], "no signal"))
+
+    def _publish(self, update: Update) -> None:
+        for publish in self._publishers:
+            publish(update)
+        self.latest = update
+
+    def _inspect(self) -> None:
+        recent, self._recent, self._inspected = np.concatenate(self._recent), [], self._position
+        self.levels = np.nan_to_num(recent.std(axis=0))
+        clipped, masked = saturated(recent), self._stream.masked
+        self._saturated = bool(clipped.any())
+        for fault, channels in (("saturated", clipped), ("flat or missing", masked > self._masked)):
+            for channel in np.flatnonzero(channels).tolist():
+                log.warning("Channel %s is %s.", self.model.source.channel_name(channel), fault)
+        self._masked = masked
+
+
+def calibrated(
+    model: Model, adapter: Adapter, header: Recording, arrivals: Iterator[Arrival], seconds: float
+) -> Model:
+    """The model adapted to the next seconds of signal."""
+    if adapter.labelled:
+        raise EmgpError("This adapter needs labels. Use `emgp record`, then `emgp adapt`.")
+    if not 0 < seconds <= 600:
+        raise EmgpError(f"A calibration lasts up to 600 s, not {seconds:g}.")
+    model.source.conform(header)
+    parts, needed = [], round(seconds * header.rate)
+    for arrival in arrivals:
+        parts.append(arrival.samples)
+        if (needed := needed - len(arrival.samples)) <= 0:
+            samples = model.conform(replace(header, samples=np.concatenate(parts)))
+            return calibrate(adapter, model, samples.astype(np.float32))
+    raise EmgpError(f"The stream ended {needed / header.rate:.1f} s before the calibration did.")

@@ -1,0 +1,49 @@
+"""Serving recordings as a device would."""
+
+import time
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+import numpy as np
+
+from emgp.errors import EmgpError
+from emgp.live.lsl import library, open_outlet
+from emgp.recording import Recording
+
+_PACKET_SECONDS = 0.01
+_GAP_SECONDS = 2.0
+_LINGER_SECONDS = 1.0
+
+
+def replay(
+    recordings: Iterable[Recording],
+    name: str = "emgp-replay",
+    speed: float = 1.0,
+    progress: Callable[[float], object] = lambda seconds: None,
+) -> None:
+    """Serve recordings end to end as one LSL stream, from the moment a listener connects.
+
+    Time stamps follow the recordings' clock whatever the speed, and jump at each of their gaps.
+    """
+    if not speed >= 1:
+        raise EmgpError(f"The speed must be 1 or more, not {speed:g}.")
+    queue = iter(recordings)
+    first = next(queue)
+    outlet = open_outlet(name, "EMG", first.channels or first.width, first.rate, unit=first.unit)
+    while not outlet.wait_for_consumers(0.1):
+        pass
+    size = max(1, round(first.rate * _PACKET_SECONDS * max(1.0, speed)))
+    began, clock, sent = time.monotonic(), library().local_clock(), 0
+    for recording in chain([first], queue):
+        for number, segment in enumerate(recording.segments()):
+            clock += _GAP_SECONDS * (number > 0)
+            for start in range(0, len(segment), size):
+                packet = np.asarray(segment.samples[start : start + size])
+                sent += len(packet)
+                time.sleep(max(0.0, began + sent / first.rate / speed - time.monotonic()))
+                outlet.push_chunk(packet, clock + sent / first.rate)
+                progress(len(packet) / first.rate)
+    # Closing an outlet discards what its listeners have not yet taken.
+    deadline = time.monotonic() + _LINGER_SECONDS
+    while outlet.have_consumers() and time.monotonic() < deadline:
+        time.sleep(0.02)

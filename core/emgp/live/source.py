@@ -1,0 +1,198 @@
+"""EMG from an LSL stream that may lose samples, stall or restart."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.errors import EmgpError
+from emgp.live.lsl import library
+from emgp.reading import Channel, Request, voltage_unit
+from emgp.reading.clock import Times, jumps
+from emgp.recording import Recording
+
+_POLL_SECONDS = 0.05
+_SHORT_LOSS_SECONDS = 0.1
+_MOST_SAMPLES = 1024
+
+
+@dataclass(slots=True)
+class Arrival:
+    """Samples that follow one another, or none where the source was silent for a moment."""
+
+    samples: NDArray[np.float32]
+    stamp: float
+    """The source's time stamp of the last sample."""
+    at: float
+    """When they arrived, by `time.monotonic`."""
+    lost: int = 0
+    """Samples that were lost just before. Unless there is a `gap`, rows of NaN stand for them."""
+    gap: bool = False
+    """Whether these start afresh: after a long loss, a restart, or a clock that ran backwards."""
+
+    def cut(self, count: int) -> tuple["Arrival", "Arrival | None"]:
+        """The first `count` samples, and the rest if there are more."""
+        if len(self.samples) <= count:
+            return self, None
+        rest = Arrival(self.samples[count:], self.stamp, self.at)
+        return replace(self, samples=self.samples[:count]), rest
+
+
+class LossCounter:
+    """Finds lost samples from time stamps, allowing for the jitter that the source has shown."""
+
+    def __init__(self, rate: float) -> None:
+        self._period = 1 / rate
+        self._last: float | None = None
+        self._recent = deque([self._period] * 20, maxlen=1000)
+
+    def split(self, samples: NDArray[np.float32], stamps: Times, at: float) -> Iterator[Arrival]:
+        period, times = self._period, stamps.tolist()
+        before = times[0] - period if self._last is None else self._last
+        steps = [later - earlier for earlier, later in pairwise([before, *times])]
+        self._last = times[-1]
+        history = list(self._recent) if max(steps) > 1.5 * period or min(steps) < period / 2 else []
+        self._recent.extend(steps)
+        if not history:
+            yield Arrival(samples, times[-1], at)
+            return
+        jumped = jumps(np.array(history + steps), period)[len(history) :]
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(jumped).tolist(), len(times)})):
+            part, lost = (
+                samples[start:stop],
+                round(steps[start] / period) - 1 if jumped[start] else 0,
+            )
+            gap = not 0 <= lost * period <= _SHORT_LOSS_SECONDS
+            if lost and not gap:
+                part = np.vstack([np.full((lost, part.shape[1]), np.nan, np.float32), part])
+            yield Arrival(part, times[stop - 1], at, max(lost, 0), gap)
+
+
+class LslSource:
+    """The stream with this name or, without one, the only EMG stream."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        channels: Sequence[str] | str | None = None,
+        wait: float = 10.0,
+    ) -> None:
+        self._request = Request.of(channels, None)
+        found = _find(name, wait)
+        if found is None:
+            wanted = f"named '{name}'" if name else "of type EMG"
+            seen = ", ".join(sorted({s.name() for s in library().resolve_streams(0.3)})) or "none"
+            raise EmgpError(
+                f"No LSL stream {wanted} appeared in {wait:g} s (other streams: {seen}). "
+                "Start the device's LSL program or `emgp replay FILE`, or choose with --source."
+            )
+        self.name: str = found.name()
+        self._inlet, self._columns, self.header = self._open(found)
+        """`header` is a recording without samples: the rate, unit and channels."""
+
+    def arrivals(self, give_up: float | None = None) -> Iterator[Arrival]:
+        """Everything that arrives, until the source has been silent for `give_up` seconds."""
+        counter, heard, restarted = LossCounter(self.header.rate), time.monotonic(), False
+        while give_up is None or time.monotonic() - heard < give_up:
+            if self._inlet is None and self._reconnect():
+                counter, restarted = LossCounter(self.header.rate), True
+            samples, stamps = self._pull()
+            now = time.monotonic()
+            if not len(stamps):
+                yield Arrival(samples, 0.0, now)
+                continue
+            for arrival in counter.split(samples, stamps, now):
+                if restarted:
+                    lost = max(0, round((now - heard) * self.header.rate) - len(stamps))
+                    arrival, restarted = replace(arrival, lost=lost, gap=True), False
+                yield arrival
+            heard = time.monotonic()
+
+    def _pull(self) -> tuple[NDArray[np.float32], Times]:
+        if self._inlet is not None:
+            try:
+                samples, stamps = self._inlet.pull_chunk(
+                    _POLL_SECONDS, _MOST_SAMPLES, min_samples=1
+                )
+                return samples.take(self._columns, axis=1).astype(np.float32, copy=False), stamps
+            except library().util.LostError:
+                self._inlet = None
+        return self.header.samples, np.empty(0)
+
+    def _reconnect(self) -> bool:
+        found = _find(self.name, 3 * _POLL_SECONDS)
+        try:
+            inlet, columns, header = self._open(found) if found else (None, [], self.header)
+        except (library().util.LostError, library().util.TimeoutError):
+            return False
+        if _describe(header) != _describe(self.header):
+            raise EmgpError(
+                f"The stream '{self.name}' came back as {_describe(header)}, but was "
+                f"{_describe(self.header)}. Restore the device's settings and start again."
+            )
+        self._inlet, self._columns = inlet, columns
+        return inlet is not None
+
+    def _open(self, found: Any) -> tuple[Any, list[int], Recording]:
+        if not _is_signal(found):
+            raise EmgpError(
+                f"The stream '{found.name()}' has no regular samples. Choose another with --source."
+            )
+        inlet = library().StreamInlet(found, max_buflen=60, recover=False, as_numpy=True)
+        info = inlet.info(5.0)
+        count = info.channel_count()
+        names, units, kinds = (
+            [*(values or ()), *[None] * count]
+            for values in (
+                info.get_channel_labels(),
+                info.get_channel_units(),
+                info.get_channel_types(),
+            )
+        )
+        selection = self._request.pick(
+            [Channel(names[c] or "", units[c], kind=kinds[c] or info.type()) for c in range(count)]
+        )
+        chosen = selection.chosen
+        in_units = {voltage_unit(channel.unit) for channel in chosen}
+        header = Recording(
+            np.empty((0, len(chosen)), np.float32),
+            info.nominal_srate(),
+            in_units.pop() if len(in_units) == 1 else None,
+            selection.names,
+            source=f"The stream '{info.name()}'",
+        )
+        inlet.open_stream(5.0)
+        return inlet, list(selection.indices), header
+
+
+def _find(name: str | None, wait: float) -> Any:
+    """Listens for a moment even after a stream answers, so that a second one is noticed."""
+    deadline = time.monotonic() + wait
+    while True:
+        streams = library().resolve_streams(min(wait, 0.3))
+        found = [
+            s
+            for s in streams
+            if s.name() == name or (not name and s.type().upper() in ("EMG", "EXG"))
+        ]
+        if len(found) > 1:
+            names = ", ".join(sorted(stream.name() for stream in found))
+            raise EmgpError(
+                f"Several LSL streams match ({names}). Stop one, or choose with --source."
+            )
+        if found or time.monotonic() >= deadline:
+            return found[0] if found else None
+
+
+def _is_signal(info: Any) -> bool:
+    return bool(info.nominal_srate() > 0 and info.channel_format() != library().cf_string)
+
+
+def _describe(header: Recording) -> str:
+    names, unit = ", ".join(header.channels or ["unnamed"]), header.unit or "no unit"
+    return f"{header.width} channels ({names}) at {header.rate:g} Hz in {unit}"

@@ -1,0 +1,46 @@
+"""Files to recordings: `read`, and the parts that a reader plugin is made of."""
+
+from emgp.reading.channels import Channel, Selection, find_column, split_unit, voltage_unit
+from emgp.reading.contents import (
+    LABEL_NAMES,
+    RATE_NAME,
+    Contents,
+    DatasetFiles,
+    Event,
+    Reader,
+    Request,
+    check_size,
+)
+from emgp.reading.electrodes import montage_for, montage_of
+from emgp.reading.files import find_reader, read, read_blocks, read_file
+from emgp.reading.from_mne import from_mne
+from emgp.reading.labels import as_numbers, label_key
+from emgp.reading.text import Text, read_records, read_text
+
+__all__ = [
+    "LABEL_NAMES",
+    "RATE_NAME",
+    "Channel",
+    "Contents",
+    "DatasetFiles",
+    "Event",
+    "Reader",
+    "Request",
+    "Selection",
+    "Text",
+    "as_numbers",
+    "check_size",
+    "find_column",
+    "find_reader",
+    "from_mne",
+    "label_key",
+    "montage_for",
+    "montage_of",
+    "read",
+    "read_blocks",
+    "read_file",
+    "read_records",
+    "read_text",
+    "split_unit",
+    "voltage_unit",
+]

@@ -1,0 +1,85 @@
+"""The rate of a recording and its gaps, from what is stated and from its time stamps."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.errors import EmgpError
+from emgp.source import same_rate
+
+Times = NDArray[np.float64]
+
+_JITTER_SECONDS = 0.1
+_TICKS = (1.0, 1e-3, 1e-6, 1e-9)
+
+
+def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
+    """Which steps between time stamps are gaps.
+
+    A device's clock steps by whole periods, so one lost sample shows. Stamps that are rounded, or
+    taken by a computer as packets arrive, show only a gap that is well beyond their jitter.
+    """
+    periods = steps / period
+    whole = periods.round()
+    odd: NDArray[np.bool_] = whole != 1
+    if not odd.any():
+        return odd
+    near = np.abs(steps - period) < _JITTER_SECONDS
+    uneven = np.abs(periods - whole) > 0.03
+    if odd.mean() < 0.1 and 4 * (uneven & near).sum() <= (odd & near).sum():
+        return odd
+    burst = np.quantile(steps, 0.995, method="lower") if odd.mean() > 0.4 else 0
+    beyond: NDArray[np.bool_] = np.abs(steps - period) > max(_JITTER_SECONDS, 3 * burst, period / 2)
+    return beyond
+
+
+def usual_step(times: Times) -> float:
+    """The sampling period, roughly. Spans of many samples even out rounding and bursts."""
+    span = min(120, max(1, len(times) // 8))
+    return float(np.median(times[span:] - times[:-span])) / span
+
+
+def find_tick(times: Times, expected_rate: float | None) -> float | None:
+    """The unit of time stamps that state none, where only one makes sense."""
+    step = usual_step(times)
+    if step <= 0:
+        return None
+    if expected_rate:
+        for tick in _TICKS:
+            if 0.5 < step * tick * expected_rate < 2:
+                return tick
+    for tick in _TICKS:
+        if 5e8 < times[0] * tick < 5e9:  # a date since 1970
+            return tick
+    return 1.0 if step < 0.05 else None
+
+
+def measure(times: Times) -> tuple[float | None, list[int]]:
+    """The rate that these stamps show, and the samples before which they jump or run backwards."""
+    period = usual_step(times)
+    if period <= 0:
+        return None, []
+    steps = np.diff(times)
+    regular = ~jumps(steps, period)
+    gaps = (np.flatnonzero(~regular) + 1).tolist()
+    elapsed = sum(_fitted_span(segment) for segment in np.split(times, gaps) if len(segment) > 1)
+    if elapsed <= 0:
+        return None, gaps
+    rate = int(regular.sum()) / elapsed
+    # Give the roundest rate that the precision of the stamps allows.
+    doubt = rate * (float(np.ptp(steps[regular])) / elapsed + 1e-9)
+    rounded = (round(rate, digits) for digits in range(7))
+    return next((r for r in rounded if r and abs(r - rate) <= doubt), rate), gaps
+
+
+def _fitted_span(times: Times) -> float:
+    """The time from the first sample to the last, along the least-squares line."""
+    count = len(times)
+    centred = np.arange(count) - (count - 1) / 2
+    return 12 * float(centred @ (times - times[0])) / (count * (count + 1))
+
+
+def agree(own: float | None, given: float | None) -> float | None:
+    """The user's rate, unless the file contradicts it."""
+    if own and given and not same_rate(own, given):
+        raise EmgpError(f"its own rate is {own:g} Hz, not {given:g} Hz; leave out --rate")
+    return given or own

@@ -1,0 +1,42 @@
+"""Scores that matter when the decisions move a device."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from emgp import Classes, Scored
+
+_SETTLE_S = 0.5
+
+
+class ControlScores:
+    """`accepted_accuracy` is the accuracy where there is a decision; read it beside `coverage`.
+
+    A false activation is an unbroken stretch of gesture decisions during rest. The first half
+    second of each rest, in which the last gesture dies away, does not count.
+    """
+
+    def __call__(self, streams: Sequence[Scored]) -> dict[str, Any]:
+        if not isinstance(task := streams[0].task, Classes):
+            return {}
+        right = accepted = activations = 0
+        rest_seconds = 0.0
+        for stream in streams:
+            decided = stream.predicted >= 0
+            accepted += int((decided & stream.known).sum())
+            right += int((decided & (stream.predicted == stream.truth)).sum())
+            if task.rest is None:
+                continue
+            edges = np.flatnonzero(np.diff(stream.truth == task.rest, prepend=False, append=False))
+            for start, stop in edges.reshape(-1, 2):
+                held = stream.predicted[start + round(_SETTLE_S * stream.rate) : stop]
+                active = (held >= 0) & (held != task.rest)
+                activations += int((np.diff(active, prepend=False) & active).sum())
+                rest_seconds += len(held) / stream.rate
+        return {
+            "accepted_accuracy": right / accepted if accepted else None,
+            "false_activations_per_hour": 3600 * activations / rest_seconds
+            if rest_seconds
+            else None,
+        }

@@ -1,0 +1,33 @@
+"""The analog channels of C3D motion capture files, through ezc3d."""
+
+from pathlib import Path
+
+import ezc3d
+
+from emgp import EmgpError
+from emgp.reading import Channel, Contents, Event, Request
+
+
+def read(path: Path, request: Request) -> Contents:
+    with path.open("rb") as file:
+        if file.read(2)[1:] != b"P":
+            raise EmgpError("it does not start as a C3D file does; export it again")
+    c3d = ezc3d.c3d(str(path))
+    parameters, header = c3d["parameters"], c3d["header"]
+    analogs = c3d["data"]["analogs"][0]
+    names, units, kinds = (
+        [*parameters["ANALOG"].get(key, {}).get("value", ()), *[""] * len(analogs)]
+        for key in ("LABELS", "UNITS", "DESCRIPTIONS")
+    )
+    selection = request.pick(
+        [Channel(names[c], units[c], kind=kinds[c]) for c in range(len(analogs))]
+    )
+    rate = header["analogs"]["frame_rate"]
+    events = []
+    if "TIMES" in (event := parameters.get("EVENT", {})):
+        minutes, seconds = event["TIMES"]["value"].reshape(2, -1)
+        onsets = 60 * minutes + seconds - header["analogs"]["first_frame"] / rate
+        events = [
+            Event(t, 0.0, text) for t, text in zip(onsets, event["LABELS"]["value"], strict=False)
+        ]
+    return Contents("C3D", analogs[list(selection.indices)].T, selection, rate, events=events)

@@ -1,0 +1,167 @@
+"""Text tables: plain ones, and the exports of Delsys, Noraxon, Vicon, OpenBCI and OpenSignals."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.reading import Channel, Contents, Request, find_column, read_text
+
+from .body import Body, Wanted, joined, read_rows
+from .dialect import is_number
+from .head import Head, find_head
+from .layout import SECONDS, Layout
+from .vendors import emg_section, find_layout
+
+log = logging.getLogger("emgp")
+
+_LABEL_RUN = 50
+"""A nameless column of integers that changes this rarely, in rows, holds labels."""
+
+
+def read(path: Path, request: Request) -> Contents:
+    text, until = emg_section(read_text(path))
+    head = find_head(text)
+    vendor, layout = find_layout(head)
+    if request.label_column:
+        names = [column.name for column in layout.columns]
+        layout = replace(layout, label=find_column(request.label_column, names, "label column"))
+    selection = request.pick(_channels(head, layout))
+    clock = _clock_of(selection.indices[0], layout)
+    counted = clock is not None and any(is_number(head.padded(row)[clock]) for row in head.sample)
+    wanted = Wanted(
+        selection.indices,
+        [c for c in (layout.counter, clock if counted else None) if c is not None],
+        [c for c in (layout.label, layout.markers, None if counted else clock) if c is not None],
+    )
+
+    def contents_of(body: Body) -> Contents:
+        body = _without_padding(body, clock if counted else None, path)
+        contents = Contents(vendor, body.samples, selection, layout.rate)
+        if clock is not None:
+            contents = _with_times(contents, body.columns[clock], layout.columns[clock])
+        if layout.counter is not None:
+            contents = replace(contents, gaps=_skips(body.columns[layout.counter]))
+        if layout.markers is not None:
+            contents = replace(contents, markers=_markers(body.columns[layout.markers]))
+        if layout.label is not None:
+            labels = body.columns[layout.label]
+            contents = replace(contents, labels=_held(labels) if layout.labels_hold else labels)
+        return contents
+
+    blocks = read_rows(head, wanted, until)
+    first = contents_of(next(blocks) if request.in_blocks else joined(list(blocks)))
+    nameless = not any(column.name for column in layout.columns)
+    guess = nameless and layout.label is None and not request.channels
+    at = _nameless_labels(first, path) if guess else None
+    following = (_split_off(contents_of(block), at) for block in blocks)
+    return replace(_split_off(first, at), following=following)
+
+
+def _clock_of(column: int, layout: Layout) -> int | None:
+    on_left = [clock for clock in layout.clocks if clock < column]
+    return on_left[-1] if on_left else next(iter(layout.clocks), None)
+
+
+def _channels(head: Head, layout: Layout) -> list[Channel]:
+    """The columns as channels. Where they have clocks of their own, those give their rates."""
+    roles = {layout.label, layout.markers, layout.counter, *layout.clocks}
+    channels = [
+        replace(column, name="", emg=False) if c in roles else column
+        for c, column in enumerate(layout.columns)
+    ]
+    clocks = {
+        c: _clock_of(c, layout) for c, channel in enumerate(channels) if channel.emg is not False
+    }
+    if len(set(clocks.values())) > 1:
+        for c, clock in clocks.items():
+            if channels[c].rate is None and clock is not None:
+                times = [head.dialect.numbers(head.padded(row), [clock])[0] for row in head.sample]
+                channels[c] = replace(channels[c], clock=f"{median(np.diff(times)):.3g}")
+    return channels
+
+
+def _without_padding(body: Body, clock: int | None, path: Path) -> Body:
+    """Drop the rows that hold no sample. With no clock to tell, one inside may be a dropout."""
+    empty = body.blank
+    if clock is not None:
+        empty = np.isnan(body.columns[clock])
+        empty[empty] = np.isnan(body.samples[empty]).all(axis=1)
+    elif not body.columns and not empty.all():
+        full = np.flatnonzero(~empty)
+        empty = np.ones_like(empty)
+        empty[full[0] : full[-1] + 1] = False
+        if inside := (~empty).sum() - len(full):
+            log.warning(
+                f"{path.name}: {inside} rows of bare separators were read as missing samples."
+            )
+    if not empty.any():
+        return body
+    columns = {c: column[~empty] for c, column in body.columns.items()}
+    return Body(body.samples[~empty], columns, body.blank[~empty])
+
+
+def _with_times(contents: Contents, column: NDArray[np.generic], header: Channel) -> Contents:
+    if column.dtype != object:
+        unit = header.unit or header.name.replace("_", " ").rpartition(" ")[2]
+        return replace(contents, times=column.astype(float), tick=SECONDS.get(unit.casefold()))
+    import pandas as pd
+
+    stamps = pd.to_timedelta(pd.Series(column)) if len(str(column[0]).split(":")[0]) <= 2 else None
+    if stamps is None:
+        dates = pd.to_datetime(pd.Series(column), format="ISO8601", utc=True, errors="coerce")
+        stamps = dates - dates.min()
+    return replace(
+        contents, times=stamps.dt.total_seconds().to_numpy().astype(np.float64), tick=1.0
+    )
+
+
+def _skips(counter: NDArray[np.generic]) -> list[int]:
+    """Where a wrapping sample counter does not take its usual step."""
+    steps = np.diff(counter.astype(float))
+    if not len(steps):
+        return []
+    usual = np.nanmedian(steps)
+    wraps = (steps < 0) & (counter[:-1] == np.nanmax(counter)) & (counter[1:] == np.nanmin(counter))
+    return [int(at) + 1 for at in np.flatnonzero((steps != usual) & ~wraps)]
+
+
+def _markers(column: NDArray[np.generic]) -> dict[int, str]:
+    marked = np.flatnonzero((column != "") & (column != "0") & (column != "0.0"))
+    fresh = (marked == 0) | (column[marked] != column[marked - 1])
+    return {int(at): str(column[at]) for at in marked[fresh]}
+
+
+def _held(labels: NDArray[np.generic]) -> NDArray[np.generic]:
+    return labels[np.maximum.accumulate(np.where(labels != "", np.arange(len(labels)), 0))]
+
+
+def _nameless_labels(contents: Contents, path: Path) -> int | None:
+    """The last or the first column, if it behaves as labels do and no EMG channel does."""
+    samples = contents.samples
+    for at, beside in ((-1, -2), (0, 1)) if samples.shape[1] > 1 else ():
+        column = samples[:, at]
+        if (
+            0 < np.count_nonzero(np.diff(column)) <= len(column) / _LABEL_RUN
+            and np.count_nonzero(np.diff(samples[:, beside])) > len(column) / 5
+            and np.array_equal(column, column.round())
+        ):
+            number = contents.selection.indices[at] + 1
+            log.warning(
+                "%s: column %d was taken for labels; --channels overrides that.", path, number
+            )
+            return at
+    return None
+
+
+def _split_off(contents: Contents, labels: int | None) -> Contents:
+    if labels is None:
+        return contents
+    samples, rest = contents.samples, slice(None, -1) if labels else slice(1, None)
+    selection = replace(contents.selection, indices=contents.selection.indices[rest])
+    return replace(
+        contents, samples=samples[:, rest], selection=selection, labels=samples[:, labels]
+    )

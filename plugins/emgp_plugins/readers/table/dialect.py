@@ -1,0 +1,102 @@
+"""How a table is written: its separator, its decimal mark, and what counts as a number."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import nan
+
+from emgp import EmgpError
+
+SPACES = " "
+MISSING = (
+    "",
+    "nan",
+    "NaN",
+    "NAN",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "null",
+    "NULL",
+    "None",
+    "inf",
+    "-inf",
+    "Inf",
+    "-Inf",
+)
+
+_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_FIGURE = re.compile(r"[-+(\u2212]?[.,]?\d[\d.,\s]{0,40}(e[-+]?\d+)?([-)]|\s?\w?V)?", re.I)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_INTEGER = re.compile(r"-?\d+")
+_FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell is meant as a number, even if it is badly written: `(5)`, `1 234`, `3 mV`."""
+    return _FIGURE.fullmatch(cell) is not None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    decimal: str = "."
+
+    def cells(self, line: str) -> list[str]:
+        """A row is one line, so a stray quote cannot swallow the rows below it."""
+        if self.separator == SPACES:
+            line = " ".join(line.split())
+        if '"' in line and len(line) < csv.field_size_limit():
+            row = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        else:
+            row = line.split(self.separator)
+        return list(map(str.strip, row))
+
+    def numbers(self, row: Sequence[str], columns: Iterable[int]) -> list[float]:
+        """The values in these columns, with NaN for a cell that is marked missing."""
+        values = []
+        for column in columns:
+            cell = row[column]
+            plain = cell if self.decimal == "." else cell.translate(_FROM_DECIMAL_COMMA)
+            try:
+                values.append(float(plain.replace("\u2212", "-")))
+            except ValueError:
+                if cell not in MISSING:
+                    raise EmgpError(
+                        f"column {column + 1}: {cell[:40]!r} is not a plain number with the "
+                        f"decimal mark {self.decimal!r}"
+                    ) from None
+                values.append(nan)
+        return values
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that turns most of these lines' text into numbers."""
+
+    def coverage(separator: str) -> int:
+        rows = (Dialect(separator).cells(line) for line in lines[len(lines) // 2 :])
+        return sum(len(cell) for row in rows if len(row) > 1 for cell in row if is_number(cell))
+
+    return max((",", ";", "|", "\t" if coverage("\t") else SPACES), key=coverage)
+
+
+def find_decimal(separator: str, rows: Iterable[Sequence[str]]) -> str:
+    """The decimal mark of these rows, unless it could as well group thousands."""
+    numbers = [cell for row in rows for cell in row if is_number(cell)]
+    commas = [cell for cell in numbers if "," in cell]
+    points = [cell for cell in numbers if "." in cell]
+    marked = commas or (points if separator == ";" else [])
+    whole = any(_INTEGER.fullmatch(cell) for cell in numbers)
+    if marked and whole and all(_GROUPED.fullmatch(cell) for cell in marked):
+        raise EmgpError(
+            f"the mark in {marked[0]!r} could be a decimal mark or a thousands separator; "
+            "save the table without thousands separators"
+        )
+    return "," if len(commas) > len(points) else "."

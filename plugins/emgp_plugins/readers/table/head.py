@@ -1,0 +1,98 @@
+"""The top of a table: title lines, header rows, and where the numbers start."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from emgp import EmgpError
+from emgp.reading import Text
+
+from .dialect import MISSING, Dialect, find_decimal, find_separator, is_figure, is_number
+
+MAX_COLUMNS = 8192
+SAMPLE_ROWS = 40
+COMMENT = re.compile(r'[\s"]*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
+"""Starts a comment line. A spreadsheet's error value, such as #DIV/0!, does not."""
+
+
+@dataclass(frozen=True)
+class Head:
+    text: Text
+    dialect: Dialect
+    start: int
+    """The number of lines above the first row of numbers."""
+    above: list[list[str]]
+    """The cells of the lines above it that are not empty."""
+    sample: list[list[str]]
+    """The first rows of numbers."""
+    width: int
+
+    @property
+    def title(self) -> str:
+        return "\n".join(self.text.lines[: self.start])
+
+    def padded(self, row: list[str]) -> list[str]:
+        return (row + [""] * self.width)[: self.width]
+
+
+def find_head(text: Text) -> Head:
+    """Learn the table's shape from its last lines here, then look for the first such row."""
+    content = [(n, line) for n, line in enumerate(text.lines) if not COMMENT.match(line)]
+    content = [(n, line) for n, line in content if line.strip(' \t,;|"')]
+    last = [line for _, line in content[-SAMPLE_ROWS:]]
+    dialect = Dialect(find_separator(last))
+    numeric = _numeric_columns([dialect.cells(line) for line in last])
+
+    def is_data(at: int) -> bool:
+        row = dialect.cells(content[at][1])
+        cells = [row[column] for column in numeric if column < len(row)]
+        numbers = sum(map(is_figure, cells))
+        words = sum(cell not in MISSING for cell in cells) - numbers
+        return (numbers > words and 2 * len(cells) > len(numeric)) or (
+            not words and len(cells) == len(numeric) > 0 and any(cells)
+        )
+
+    def starts_data(at: int) -> bool:
+        return is_data(at) and (
+            at + 1 == len(content) or is_data(at + 1) or (at + 3 < len(content) and is_data(at + 3))
+        )
+
+    first = next(filter(starts_data, range(len(content))), None)
+    following = range(len(content))[first:][:SAMPLE_ROWS]
+    if first is None or 3 * sum(map(is_data, following)) < 2 * len(following):
+        raise EmgpError("it holds no rows of numbers; give a table with one row per sample")
+    sample = [dialect.cells(line) for _, line in content[first : first + SAMPLE_ROWS]]
+    if len(sample) > 1 and _numbers_the_columns(sample[0], sample[1]):
+        first, sample = first + 1, sample[1:]
+    start = content[first][0]
+    above = [dialect.cells(_tidy(line)) for line in text.lines[:start]]
+    above = [row for row in above if any(row)]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    if width > MAX_COLUMNS:
+        raise EmgpError(
+            f"it has {width:,} columns, over the limit of {MAX_COLUMNS:,}; "
+            "save one row per sample and one column per channel"
+        )
+    decimal = find_decimal(dialect.separator, [*sample, *map(dialect.cells, last)])
+    return Head(text, Dialect(dialect.separator, decimal), start, above, sample, width)
+
+
+def _tidy(line: str) -> str:
+    return re.sub(r'^("?)[#% ]+', r"\1", unicodedata.normalize("NFKC", line))
+
+
+def _numeric_columns(rows: list[list[str]]) -> list[int]:
+    """The columns that hold numbers about as often as any does."""
+    counts = Counter(c for row in rows for c, cell in enumerate(row) if is_figure(cell))
+    most = max(counts.values(), default=0)
+    return [column for column, count in counts.items() if 2 * count > most]
+
+
+def _numbers_the_columns(row: list[str], below: list[str]) -> bool:
+    """Whether a row is a header like `time,1,2,3` or `,0,1,2`, as data frames write."""
+    numbers = [cell for cell in row if is_number(cell)]
+    counts_up = any(numbers == [str(n + base) for n in range(len(numbers))] for base in (0, 1))
+    named = any(is_number(b) and not is_number(a) for a, b in zip(row, below, strict=False))
+    fractions = any("." in cell for cell in below)
+    return bool(numbers) and counts_up and (named or fractions or len(numbers) > 3)

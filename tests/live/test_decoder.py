@@ -1,0 +1,110 @@
+"""Losses, stalls and backlogs, played to the decoder on a made-up clock."""
+
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import emgp
+from emgp.live import Arrival, Decoder, JsonLines
+from emgp.live.source import LossCounter
+from emgp.source import Source
+from support import noise, tiny_recording, tiny_run
+
+SILENCE = np.empty((0, 8), np.float32)
+HEADER = emgp.Recording(SILENCE, 3000)
+
+
+def packets(samples, size=300, delay=lambda n: 0.0):
+    for start in range(0, len(samples), size):
+        stamp = (start + size) / 3000
+        yield Arrival(samples[start : start + size], stamp, stamp + delay(start // size))
+
+
+def decode(arrivals, model=None, header=HEADER):
+    model, out = model or tiny_run().model, io.StringIO()
+    decoder = Decoder(model, header, [JsonLines(out)])
+    for arrival in arrivals:
+        decoder.feed(arrival)
+    return [json.loads(line) for line in out.getvalue().splitlines()]
+
+
+def assert_predicted(lines, prediction):
+    assert [line["label"] for line in lines] == prediction.labels.tolist()
+    probabilities = [line["probabilities"] for line in lines]
+    np.testing.assert_allclose(probabilities, prediction.probabilities, atol=1e-6)
+
+
+def test_other_units_and_channel_order_give_the_offline_result():
+    names, samples = tuple("abcdefgh"), tiny_recording().samples[:3000]
+    model = tiny_run().model
+    model = replace(model, source=Source(model.source.spec, "mV", names))
+    other = emgp.Recording(samples[:, ::-1] * 1000, 3000, "uV", names[::-1])
+    lines = decode(packets(other.samples, 7), model, other[:0])
+    assert_predicted(lines, model.predict(other))
+    assert [line["time"] for line in lines] == pytest.approx(model.predict(other).times)
+
+
+def test_a_source_that_does_not_fit_is_refused_with_both_values():
+    with pytest.raises(emgp.EmgpError, match="200 Hz, but the model at 3000"):
+        decode([], header=emgp.Recording(SILENCE, 200))
+
+
+def test_a_stall_withdraws_the_gesture_once_and_the_backlog_gives_none():
+    arrivals = list(
+        packets(tiny_recording().samples[:6000], delay=lambda n: (5 <= n < 15) * (15 - n) / 10)
+    )
+    arrivals[5:5] = [Arrival(SILENCE, 0, at) for at in (0.6, 0.9, 1.2)]
+    lines = decode(arrivals)
+    statuses = [line["status"] for line in lines]
+    assert statuses[124:127] == ["ok", "no signal", "late"]
+    assert (statuses.count("no signal"), statuses.count("late")) == (1, 200)
+    assert all(line["label"] is None for line in lines if line["status"] != "ok")
+    whole = tiny_run().model.predict(tiny_recording().samples[:6000])
+    assert [line["label"] for line in lines[-175:]] == whole.labels[-175:].tolist()
+
+
+def test_a_source_whose_clock_paused_is_trusted_again():
+    lines = decode(packets(noise(9000), delay=lambda n: 5.0 * (n >= 5)))
+    assert (lines[125]["status"], lines[-1]["status"]) == ("late", "ok")
+
+
+def test_after_a_gap_nothing_of_the_old_signal_remains():
+    samples = tiny_recording().samples[:3000]
+    lines = decode([*packets(noise(900) * 50), Arrival(samples, 9.0, 9.0, 2100, gap=True)])
+    assert lines[75]["status"] == "no signal"
+    assert lines[76]["time"] == 1.0
+    assert_predicted(lines[76:], tiny_run().model.predict(samples))
+
+
+def test_a_saturated_channel_is_named_and_gives_no_gesture(caplog):
+    samples = noise(3000)
+    samples[:, 2] = np.sign(samples[:, 2]) * 9
+    last = decode(packets(samples))[-1]
+    assert (last["status"], last["label"]) == ("saturated", None)
+    assert "Channel 3 is saturated" in caplog.text
+
+
+def split(stamps, size):
+    counter, samples = LossCounter(1000), noise(len(stamps))
+    chunks = (slice(start, start + size) for start in range(0, len(stamps), size))
+    return [arrival for at in chunks for arrival in counter.split(samples[at], stamps[at], 0)]
+
+
+@given(size=st.integers(1, 60), at=st.integers(1, 399), lost=st.integers(1, 400))
+def test_lost_samples_are_counted_and_a_short_loss_is_filled(size, at, lost):
+    arrivals = split(5000 + (np.arange(400) + lost * (np.arange(400) >= at)) / 1000, size)
+    missing = np.flatnonzero(np.isnan(np.concatenate([a.samples[:, 0] for a in arrivals])))
+    assert sum(arrival.lost for arrival in arrivals) == lost
+    assert sum(arrival.gap for arrival in arrivals) == (lost > 100)
+    assert missing.tolist() == ([] if lost > 100 else [*range(at, at + lost)])
+
+
+@pytest.mark.parametrize("size", [1, 4, 20, 50])
+def test_packets_stamped_as_they_arrive_lose_nothing(size):
+    jitter = np.random.default_rng(size).uniform(0, 0.02, 4000 // size).repeat(size)
+    assert not any(a.lost or a.gap for a in split(np.arange(4000) / 1000 + jitter, size))

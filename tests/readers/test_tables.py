@@ -1,0 +1,249 @@
+"""Text tables, as people and programs save them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import emgp
+from emgp_plugins.readers.table import body
+
+SAMPLES = (np.random.default_rng(0).normal(size=(60, 3)) * 80).round(2)
+LABELS = ["rest"] * 20 + ["öffnen"] * 20 + ["fist"] * 20
+HEADER = "time (s),Flexor (µV),Extensor (µV),Biceps (µV),label"
+ROWS = [f"{n / 200:.3f},{a},{b},{c},{LABELS[n]}" for n, (a, b, c) in enumerate(SAMPLES)]
+CLEAN = "\n".join([HEADER, *ROWS, ""])
+BARE = "".join(f"{a},{b},{c}\n" for a, b, c in SAMPLES)
+
+FORMS = {
+    "clean": lambda text: text,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "padded": lambda text: text.replace(",", " , "),
+    "decimal comma": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal comma": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
+    "all quoted": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "no final line end": str.rstrip,
+    "capitals": lambda text: text.replace(HEADER, HEADER.replace("µ", "u").upper()),
+    "empty rows": lambda text: text.replace("\n", "\n\n", 5) + ",,,,\n,,,,\n",
+    "bare separators inside": lambda text: text.replace(ROWS[30], ",,,,\n" + ROWS[30]),
+    "title": lambda text: "Grip study 2, day 1\n\n" + text,
+    "padded title": lambda text: "Grip study,,,,\nSubject,7,,,\n,,,,\n" + text,
+    "comments": lambda text: "# exported 2024-01-01\n# notch frequency: 50 Hz\n" + text,
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "units row": lambda text: text.replace(
+        HEADER, "time,Flexor,Extensor,Biceps,label\ns,uV,uV,uV,"
+    ),
+    "remarks": lambda text: text.replace("\n", ",ok\n").replace("label,ok", "label,Remarks"),
+    "label in another case": lambda text: text.replace("fist", "Fist ", 1),
+}
+
+
+@pytest.fixture(params=["csv", "pandas"])
+def parser(request, monkeypatch):
+    """Run a test through each parser, the second in many small blocks."""
+    if request.param == "pandas":
+        monkeypatch.setattr(body, "PANDAS_FROM", 0)
+        monkeypatch.setattr(body, "BLOCK_CHARACTERS", 600)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, rate=None, encoding="utf-8", **options):
+        (tmp_path / "table.csv").write_bytes(text.encode(encoding))
+        return emgp.read(tmp_path / "table.csv", rate, **options)
+
+    return read
+
+
+def assert_clean(recording):
+    np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
+    assert (recording.rate, recording.unit, recording.gaps) == (200, "uV", ())
+    assert [name.lower() for name in recording.channels] == ["flexor", "extensor", "biceps"]
+    assert recording.labels.tolist() == LABELS
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_table(read, parser, form):
+    assert_clean(read(FORMS[form](CLEAN)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_every_encoding_reads_as_the_clean_table(read, encoding):
+    assert_clean(read(CLEAN, encoding=encoding))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "   "])
+@pytest.mark.parametrize("top", ["", "My recording\n\n", "# a{0}b{0}c\n", "0{0}1{0}2\n"])
+def test_a_table_of_numbers_alone(read, parser, separator, top):
+    recording = read(top.format(separator) + BARE.replace(",", separator), 200)
+    np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
+    assert recording.unit is None
+
+
+def test_a_data_frame_with_its_index_and_dates(read):
+    frame = pd.DataFrame(SAMPLES).assign(
+        timestamp=pd.date_range("2024-05-01", periods=60, freq="5ms")
+    )
+    recording = read(frame.to_csv())
+    np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
+    assert recording.rate == 200
+
+
+@pytest.mark.parametrize(
+    ("title", "rate"),
+    [("Sampling rate: 2 kHz", 2000), ("# fs = 1259.26", 1259.26), ("Sample Rate (Hz),500", 500)],
+)
+def test_a_rate_in_the_title(read, title, rate):
+    assert read(f"{title}\na,b,c\n{BARE}").rate == rate
+
+
+@pytest.mark.parametrize("top", ["", "Sampling rate: 1,000 Hz\n", "Notch frequency: 50\n"])
+def test_a_missing_rate_is_asked_for(read, top):
+    with pytest.raises(emgp.EmgpError, match=r"no sampling rate.*--rate"):
+        read(top + BARE)
+
+
+def test_a_contradicted_rate_is_refused_and_a_default_gives_way(read):
+    with pytest.raises(emgp.EmgpError, match="200 Hz, not 1000 Hz"):
+        read(CLEAN, 1000)
+    assert read(CLEAN, default_rate=1000).rate == 200
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace(ROWS[50], "0.250,1,#DIV/0!,3,fist"), "line 52, column 3: '#DIV/0!'"),
+        (CLEAN.replace(ROWS[50], "0.250,1,2,fist"), "line 52 has 4 fields"),
+        (CLEAN.replace(ROWS[50], ROWS[50] + ROWS[51]), "line 52 has 9 fields"),
+        (CLEAN + CLEAN, "line 62"),
+        (CLEAN.replace(".", ","), "header names 5 columns"),
+        ("a;b\n" + "1,204;17\n-3;2,500\n" * 9, "thousands separator"),
+        ("".join(f"{a}\n" for a in SAMPLES[:, 0]).replace(".", ","), "decimal comma"),
+        (HEADER, "no rows of numbers"),
+        ("", "empty"),
+        (("1," * 9000 + "1\n") * 3, "over the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_fault_is_named(read, parser, text, cause):
+    with pytest.raises(emgp.EmgpError, match=cause):
+        read(text, 200)
+
+
+def test_missing_cells_are_missing_samples_and_labels(read, parser):
+    recording = read(CLEAN.replace(ROWS[0], ",5,n/a,inf,").replace(ROWS[45], "0.225,NaN,1,2,fist"))
+    assert np.argwhere(np.isnan(recording.samples)).tolist() == [[0, 1], [0, 2], [45, 0]]
+    assert np.flatnonzero(~recording.valid).tolist() == [0]
+    assert recording.gaps == ()
+
+
+def test_a_last_line_cut_short_is_left_out(read, parser):
+    assert len(read(CLEAN + "0.300,1.5,2")) == 60
+
+
+def timed(times, name="time (s)"):
+    rows = (f"{time},{n % 7},{n % 5},{n // 100}\n" for n, time in enumerate(times))
+    return f"{name},a,b,label\n" + "".join(rows)
+
+
+def test_jumps_in_time_split_the_recording_and_labels_stay(read):
+    times = np.arange(400) / 1000
+    times[100:] += 5
+    times[250:] -= 9
+    times[300:] += 0.001
+    recording = read(timed(times.round(6)))
+    assert (recording.rate, recording.gaps) == (1000, (100, 250, 300))
+    assert [len(part) for part in recording.segments()] == [100, 150, 50, 100]
+    assert recording.labels.tolist() == [n // 100 for n in range(400)]
+
+
+@pytest.mark.parametrize(
+    ("times", "name", "rate"),
+    [
+        ((np.arange(4000) / 2048).round(3), "time", 2048),
+        (np.arange(4000) * 5, "time_ms", 200),
+        (1_700_000_000_000 + np.arange(4000) // 8 * 40, "timestamp", 200),
+    ],
+)
+def test_rounding_and_bursts_are_no_gaps(read, times, name, rate):
+    recording = read(timed(times, name))
+    assert (recording.rate, recording.gaps) == (pytest.approx(rate, rel=1e-3), ())
+
+
+def test_a_clock_that_drifts_overrules_the_header(read):
+    assert read("rate: 200\n" + timed(np.arange(400) / 186)).rate == 186
+
+
+def test_times_without_a_unit_are_not_guessed(read):
+    with pytest.raises(emgp.EmgpError, match="times have no unit"):
+        read(timed(np.arange(400), "time"))
+
+
+def test_only_emg_is_picked_and_brought_to_one_unit(read):
+    text = "index,EMG 1 (mV),acc_x,EMG 2 (uV),Force (N)\n" + "".join(
+        f"{n},1.5,3,500,9\n" for n in range(9)
+    )
+    recording = read(text, 200)
+    assert (recording.channels, recording.unit) == (("EMG 1", "EMG 2"), "mV")
+    assert recording.samples[0].tolist() == [1.5, 0.5]
+    assert read(text, 200, channels="force,2-3").channels == ("Force", "EMG 1", "acc_x")
+    with pytest.raises(emgp.EmgpError, match="Did you mean 'acc_x'"):
+        read(text, 200, channels="acc_y")
+
+
+def test_a_nameless_label_column_is_never_a_channel(read):
+    recording = read("".join(f"{n % 7},{-(n % 5)},{3 * (n // 100)}\n" for n in range(300)), 200)
+    assert (recording.width, set(recording.labels)) == (2, {0, 3, 6})
+
+
+def test_trigno_discover(read):
+    top = (
+        "Application:, Trigno Discover (2.1)\nCollection Length (seconds):, 0.02\n"
+        "Biceps (11), , , , Triceps (12), \nsensor mode: 65, , , , sensor mode: 40, \n"
+        "EMG 1 Time Series (s), EMG 1 (mV), ACC X Time Series (s), ACC X (G), "
+        "EMG 1 Time Series (s), EMG 1 (mV)\n"
+        ", 1000 Hz, , 100 Hz, , 1000 Hz\n, 0.001 s, , 0.01 s, , 0.001 s\n"
+    )
+    rows = (
+        f"{n / 1000}, {n % 3}, {f'{n / 100}, 1' if n < 2 else ', '}, {n / 1000}, -2\n"
+        for n in range(20)
+    )
+    recording = read(top + "".join(rows))
+    assert recording.channels == ("Biceps (11): EMG 1", "Triceps (12): EMG 1")
+    assert (recording.rate, recording.unit, len(recording)) == (1000, "mV", 20)
+
+
+def test_the_openbci_index_shows_lost_samples(read):
+    rows = (f"{n % 256}, {n % 7}.5, 12:00:53.329\n" for n in range(600) if n != 300)
+    top = "%OpenBCI Raw EEG Data\n%Number of channels = 1\n%Sample Rate = 250.0 Hz\n"
+    assert read(top + "".join(rows)).gaps == (300,)
+
+
+WORDS = st.sampled_from(
+    ["", "time", "t (ms)", "label", "EMG (uV)", "Marker", "rate: 0", "fs", "1e999", "-", "2 kHz",
+     "5", '"', "#", "Devices", "%OpenBCI", "# OpenSignals", "sensor mode: 1", "Noraxon",
+     "emgp recording 1"]
+)  # fmt: skip
+LINES = st.lists(WORDS | st.text(st.characters(codec="utf-8"), max_size=8), max_size=5).map(
+    ",".join
+)
+
+
+@settings(max_examples=250, suppress_health_check=list(HealthCheck))
+@given(top=st.lists(LINES, max_size=4))
+def test_no_header_crashes_the_reader_or_alters_a_number(read, top):
+    try:
+        recording = read("\n".join([*top, BARE]), default_rate=200)
+    except emgp.EmgpError as error:
+        if error.__cause__:  # a crash, not a refusal
+            raise
+        return
+    for channel in recording.samples[-60:].T:
+        ratios = SAMPLES / channel[:, None]
+        assert np.isclose(ratios, ratios[-1], rtol=1e-5).all(axis=0).any()
