@@ -32,3 +32,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 install(TARGETS _native DESTINATION emgp)
+# `emgp export` hands these sources on.
+install(DIRECTORY cpp DESTINATION emgp PATTERN bindings EXCLUDE)
+install(FILES LICENSE DESTINATION emgp/cpp/device)

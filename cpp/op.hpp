@@ -4,8 +4,6 @@
 // past the end of a row, and write past it if what it spoils is written again afterwards.
 #pragma once
 
-#include <new>
-
 #include "engine.hpp"
 #include "simd.hpp"
 
@@ -13,6 +11,8 @@ namespace emgp::EMGP_ISA {
 
 class Op {
  public:
+  static void* operator new(size_t, void* place) noexcept { return place; }
+
   // Returns to the state before the first frame. Runs once after the whole program is built.
   virtual void reset() noexcept = 0;
   // Takes from zero to Shape::frames frames, and returns those that they complete. Any division

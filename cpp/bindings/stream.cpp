@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "decide.hpp"
 #include "engine.hpp"
 
 namespace emgp {
@@ -183,7 +184,7 @@ class Stream {
 };
 
 // The column of each row's first largest value, or `invalid` for an invalid row.
-py::array_t<py::ssize_t> decide(const py::array& array, py::ssize_t invalid) {
+py::array_t<py::ssize_t> decide_rows(const py::array& array, py::ssize_t invalid) {
   const auto scores = py::isinstance<Packed<float>>(array)
                           ? py::reinterpret_borrow<Packed<float>>(array)
                           : Packed<float>(array);
@@ -195,13 +196,8 @@ py::array_t<py::ssize_t> decide(const py::array& array, py::ssize_t invalid) {
   py::ssize_t* best = result.mutable_data();
   const float* row = scores.data();
   for (py::ssize_t t = 0; t < rows; ++t, row += width) {
-    float peak = row[0];
-    py::ssize_t column = 0;
-    for (py::ssize_t i = 1; i < width; ++i) {
-      column += (i - column) * (row[i] > peak);
-      peak = std::max(peak, row[i]);
-    }
-    best[t] = peak == peak ? column : invalid;
+    const int column = decide(row, int(width));
+    best[t] = column < 0 ? invalid : column;
   }
   return result;
 }
@@ -217,7 +213,7 @@ void bind_stream(py::module_& module) {
       .def_property_readonly("memory_used", &Stream::memory_used)
       .def_property_readonly("bridged", [](const Stream& s) { return s.faults(&Faults::bridged); })
       .def_property_readonly("masked", [](const Stream& s) { return s.faults(&Faults::masked); });
-  module.def("decide", decide);
+  module.def("decide", decide_rows);
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const auto& entry : engines()) names.push_back(entry.first);

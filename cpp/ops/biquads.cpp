@@ -17,7 +17,7 @@ class Biquads final : public Op {
         dc_gain_(builder.number()),
         steady_(builder.integer(0, 1)),
         state_(builder.allocate<vec>(vectors_for(in.width) * state_size())),
-        between_(builder.allocate<float>(count_ > kPerPass ? in.frames * kLanes : 0)),
+        between_(builder.allocate<float>(count_ > kFewestPerPass ? in.frames * kLanes : 0)),
         filtered_(builder.buffer(in)) {
     out = in;
     for (int s = 0; s < count_ && builder.ok(); ++s) unit_zeros_ &= sections_[s].b2 == 1;
@@ -55,7 +55,7 @@ class Biquads final : public Op {
 
  private:
   static constexpr int kMostSections = 32;
-  static constexpr int kPerPass = kRegisters / 4;
+  static constexpr int kPerPass = kRegisters / 4, kFewestPerPass = 2;
   struct Section {
     float b1, b2, minus_a1, minus_a2;  // b0 and a0 are 1
   };

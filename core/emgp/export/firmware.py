@@ -1,0 +1,61 @@
+"""What of a model runs on a device, and in how much memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from emgp.errors import EmgpError
+from emgp.model import Model
+from emgp.pipeline import Group
+from emgp.program import Machine, Op
+from emgp.spec import Spec
+from emgp.stage import Stage
+
+_VALUES_PER_STEP = 1024
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """A whole model or, if it sends tokens, the wearable's half down to the `packets`.
+
+    It takes up to `step` samples at once. Longer steps cost more memory and fewer instructions.
+    """
+
+    model: Model
+    program: Op
+    output: Spec
+    packets: bool
+    step: int
+
+    @classmethod
+    def of(cls, model: Model, step_ms: float | None = None) -> Firmware:
+        source = model.source.spec
+        program, output, packets = model.program, model.output, False
+        if program is None:
+            raise not_native(model.pipeline())
+        if step_ms is not None and not 0 < step_ms <= 1000:
+            raise EmgpError(f"A step lasts more than 0 and at most 1,000 ms, not {step_ms:g}.")
+        longest = max(_VALUES_PER_STEP // source.width, 8)
+        steps = -(-source.frames(100) // longest)
+        step = source.frames(step_ms) if step_ms else -(-source.frames(100) // steps)
+        return cls(model, program, output, packets, step)
+
+    def machine(self) -> Machine:
+        """As a device builds it, with four lanes. Its pointers are shorter, so it needs no more."""
+        return Machine(self.program.words, self.model.source.spec.width, self.step, "baseline")
+
+    @property
+    def memory(self) -> int:
+        return self.machine().memory_used
+
+
+def not_native(stage: Stage, path: str = "") -> EmgpError:
+    """The refusal that names the first part of a stage with no native operations."""
+    parts = stage.stages if isinstance(stage, Group) else getattr(stage, "_modules", {})
+    for name, part in parts.items():
+        if isinstance(part, Stage) and part.lower() is None:
+            return not_native(part, path or name)
+    return EmgpError(
+        f"The stage '{path}' ({type(stage).__name__}) has no native operations, so it cannot run "
+        "on a device. Try --target onnx."
+    )

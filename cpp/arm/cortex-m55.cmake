@@ -1,0 +1,32 @@
+# Compiles with Clang 19 or later where there is one, since its Helium code is shorter, and else
+# with GCC (-DEMGP_CLANG=OFF forces that). GCC's newlib and linker serve both.
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR cortex-m55)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES EMGP_CLANG)
+set(EMGP_BOARD mps3-an547)
+
+find_program(EMGP_GCC arm-none-eabi-gcc REQUIRED)
+find_program(EMGP_CLANG NAMES clang-19 clang-20 clang-21 clang-22)
+set(chip "-mcpu=cortex-m55 -mthumb -mfloat-abi=hard")
+if(EMGP_CLANG)
+  execute_process(COMMAND "${EMGP_GCC}" -M -x c -include newlib.h /dev/null OUTPUT_VARIABLE found)
+  string(REGEX MATCH "[^ ]*/newlib\\.h" header "${found}")
+  get_filename_component(newlib "${header}" DIRECTORY)
+  set(CMAKE_C_COMPILER "${EMGP_CLANG}")
+  set(CMAKE_CXX_COMPILER "${EMGP_CLANG}")
+  set(CMAKE_C_COMPILER_TARGET arm-none-eabi)
+  set(CMAKE_CXX_COMPILER_TARGET arm-none-eabi)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+  # The kernels are vectorised by hand. Clang's own vectoriser changes results under the emulator.
+  set(tuning "-fshort-enums -nostdlibinc -isystem ${newlib} -fno-vectorize -fno-slp-vectorize")
+else()
+  set(CMAKE_C_COMPILER "${EMGP_GCC}")
+  set(CMAKE_CXX_COMPILER "${EMGP_GCC}")
+  set(tuning "-fno-schedule-insns")
+endif()
+foreach(language C CXX)
+  set(CMAKE_${language}_FLAGS_INIT "${chip} ${tuning} -ffunction-sections -fdata-sections")
+  set(CMAKE_${language}_LINK_EXECUTABLE
+    "\"${EMGP_GCC}\" ${chip} -Wl,--gc-sections,-z,noexecstack <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+endforeach()

@@ -1,0 +1,63 @@
+#include "emgp.h"
+
+#include "decide.hpp"
+#include "engine.hpp"
+#include "simd.hpp"
+
+namespace emgp::EMGP_ISA {
+extern const Engine engine;
+}
+
+namespace {
+
+using namespace emgp;
+using namespace emgp::EMGP_ISA;
+
+// EMGP_MEMORY is measured at four lanes. Wider vectors need no more than in proportion.
+alignas(64) unsigned char memory[size_t{EMGP_MEMORY} * (kLanes / 4)];
+Machine machine;
+Frames unread;
+
+}  // namespace
+
+// Stands in for the C++ library, of which nothing else is needed.
+extern "C" __attribute__((weak)) void __cxa_pure_virtual() { __builtin_trap(); }
+
+const char* emgp_init() {
+  fill(memory, sizeof memory, uint8_t{0});
+  const Shape input{EMGP_CHANNELS, EMGP_STEP};
+  machine = engine.load(emgp_program, EMGP_PROGRAM_WORDS, input, memory, sizeof memory);
+  unread = {};
+  return machine.error;
+}
+
+void emgp_reset() {
+  if (machine.root) engine.reset(machine);
+  unread = {};
+}
+
+int emgp_push(const float* samples, int count) {
+  if (!machine.root || unread.count > 0 || count <= 0) return 0;
+  count = least(count, EMGP_STEP);
+  copy(samples, count * EMGP_CHANNELS, machine.input);
+  unread = engine.step(machine, {machine.input, count});
+  return count;
+}
+
+const float* emgp_read() {
+  if (unread.count == 0) return nullptr;
+  unread = {unread.data + EMGP_OUTPUTS, unread.count - 1};
+  return unread.data - EMGP_OUTPUTS;
+}
+
+#if EMGP_CLASSES
+int emgp_class(const float* output) { return decide(output, EMGP_CLASSES); }
+#endif
+
+#if EMGP_PACKETS
+int emgp_packet(const float* output, uint8_t* bytes) {
+  const int length = int(output[0]);
+  for (int i = 0; i < length; ++i) bytes[i] = uint8_t(output[1 + i]);
+  return length;
+}
+#endif

@@ -1,0 +1,37 @@
+/* One exported model. It uses no heap, exceptions or operating system, and is not reentrant. */
+#ifndef EMGP_H
+#define EMGP_H
+
+#include "model.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Call once. Returns null, or what went wrong. */
+const char* emgp_init(void);
+
+/* Forgets the stream so far. */
+void emgp_reset(void);
+
+/* Offers `count` samples of EMGP_CHANNELS values each, with NaN for a missing one. Returns how many
+ * it took: at most EMGP_STEP, and none while there are outputs to read. */
+int emgp_push(const float* samples, int count);
+
+/* The next output of EMGP_OUTPUTS values, or null. It is valid until the next push. */
+const float* emgp_read(void);
+
+#if EMGP_CLASSES
+/* The index into emgp_labels of an output's most probable class, or -1 if it is invalid. */
+int emgp_class(const float* output);
+#endif
+
+#if EMGP_PACKETS
+/* Writes the message that an output holds, at most EMGP_OUTPUTS bytes, and returns its length. */
+int emgp_packet(const float* output, uint8_t* bytes);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+#endif
