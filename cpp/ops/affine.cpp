@@ -21,7 +21,7 @@ class Affine final : public Op {
     // Last columns first: they may spill into the next row.
     for (int c = (vectors_for(width) - 1) * kLanes; c >= 0; c -= kLanes) {
       const vec scale = load(scale_ + c), shift = load(shift_ + c);
-      for (int i = c; i < in.count * width; i += width) {
+      for (int i = c, left = in.count; left > 0; --left, i += width) {
         store(result + i, fma(load(in.data + i), scale, shift));
       }
     }

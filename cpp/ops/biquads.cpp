@@ -102,7 +102,8 @@ class Biquads final : public Op {
     EMGP_UNROLL for (int s = 0; s < Sections; ++s) {
       c[s] = sections_[first + s], near[s] = delays[2 * s], far[s] = delays[2 * s + 1];
     }
-    _Pragma("GCC unroll 2") for (; count > 0; --count, x += x_step, y += y_step) {
+    // After five frames, two sections have each value in its first register again.
+    _Pragma("GCC unroll 5") for (; count > 0; --count, x += x_step, y += y_step) {
       if (Opens) prefetch(x, ahead);
       vec value = Opens ? load(x) - offset : load(x);
       EMGP_UNROLL for (int s = 0; s < Sections; ++s) {

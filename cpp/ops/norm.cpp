@@ -18,17 +18,17 @@ class Norm final : public Op {
 
   void reset() noexcept override {}
 
-  __attribute__((flatten)) Frames step(Frames in) noexcept override {
+  Frames step(Frames in) noexcept override {
     const int rows = in.count * (out.width / width_);
     for (int first = 0; first < rows; first += kBatch) {
       const int count = least(kBatch, rows - first), at = first * width_;
       // A constant width lets the compiler unroll the common cases.
       if (width_ == 16) {
-        normalise(in.data + at, count, 16, result_ + at);
+        normalise<16>(in.data + at, count, result_ + at);
       } else if (width_ == 32) {
-        normalise(in.data + at, count, 32, result_ + at);
+        normalise<32>(in.data + at, count, result_ + at);
       } else {
-        normalise(in.data + at, count, width_, result_ + at);
+        normalise<0>(in.data + at, count, result_ + at);
       }
     }
     return {result_, in.count};
@@ -38,26 +38,28 @@ class Norm final : public Op {
   static constexpr int kBatch = 64;
 
   // One short loop for each step, so that the processor overlaps the rows.
-  EMGP_INLINE void normalise(const float* x, int rows, int width, float* y) const {
-    const float share = 1.0f / float(width);
-    const float *gain = gain_, *bias = bias_;
+  template <int Width>
+  __attribute__((flatten, noinline)) void normalise(const float* x, int rows, float* y) const {
+    const auto width = [this] { return Width ? Width : width_; };
+    const float share = 1.0f / float(width());
+    const float *gain = gain_, *bias = bias_, epsilon = epsilon_;
     float mean[kBatch], scale[kBatch];
     const int whole = rows / kLanes * kLanes;
     const auto average = [&](float* result, auto term) {
-      for (int r = 0; r < whole; r += kLanes) store(result + r, share * sums(width, term, r));
+      for (int r = 0; r < whole; r += kLanes) store(result + r, share * sums(width(), term, r));
       for (int r = whole; r < rows; ++r) {
-        result[r] = share * sum(width, [&](int i) { return term(r, i); });
+        result[r] = share * sum(width(), [&](int i) { return term(r, i); });
       }
     };
-    average(mean, [&](int r, int i) { return load(x + r * width + i); });
+    average(mean, [&](int r, int i) { return load(x + r * width() + i); });
     average(scale, [&](int r, int i) {
-      const vec centred = load(x + r * width + i) - mean[r];
+      const vec centred = load(x + r * width() + i) - mean[r];
       return centred * centred;
     });
-    for (int r = 0; r < rows; ++r) scale[r] = 1.0f / __builtin_sqrtf(scale[r] + epsilon_);
-    for (int r = 0; r < rows; ++r, x += width, y += width) {
+    for (int r = 0; r < rows; ++r) scale[r] = 1.0f / __builtin_sqrtf(scale[r] + epsilon);
+    for (int r = 0; r < rows; ++r, x += width(), y += width()) {
       const float centre = mean[r], factor = scale[r];
-      for (int i = 0; i < width; i += kLanes) {
+      for (int i = 0; i < width(); i += kLanes) {
         store(y + i, fma((load(x + i) - centre) * factor, load(gain + i), load(bias + i)));
       }
     }

@@ -10,8 +10,9 @@ from emgp.pipeline import Group
 from emgp.program import Machine, Op
 from emgp.spec import Spec
 from emgp.stage import Stage
+from emgp.tokens.halves import Halves
 
-_VALUES_PER_STEP = 1024
+_VALUES_PER_STEP = 864  # 108 samples of 8 channels, which fill whole register tiles in `cema`
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,18 @@ class Firmware:
     @classmethod
     def of(cls, model: Model, step_ms: float | None = None) -> Firmware:
         source = model.source.spec
-        program, output, packets = model.program, model.output, False
+        part: Stage
+        if packets := sends_tokens(model):
+            halves = Halves.of(model)
+            part, program = halves.wearable, halves.firmware()
+        else:
+            part, program = model.runner if model.program else model.pipeline(), model.program
         if program is None:
-            raise not_native(model.pipeline())
+            raise not_native(part)
         if step_ms is not None and not 0 < step_ms <= 1000:
             raise EmgpError(f"A step lasts more than 0 and at most 1,000 ms, not {step_ms:g}.")
-        longest = max(_VALUES_PER_STEP // source.width, 8)
-        steps = -(-source.frames(100) // longest)
-        step = source.frames(step_ms) if step_ms else -(-source.frames(100) // steps)
-        return cls(model, program, output, packets, step)
+        step = source.frames(step_ms) if step_ms else max(_VALUES_PER_STEP // source.width, 8)
+        return cls(model, program, part.output, packets, step)
 
     def machine(self) -> Machine:
         """As a device builds it, with four lanes. Its pointers are shorter, so it needs no more."""
@@ -47,6 +51,10 @@ class Firmware:
     @property
     def memory(self) -> int:
         return self.machine().memory_used
+
+
+def sends_tokens(model: Model) -> bool:
+    return any(name.startswith("link.") for name in model.weights)
 
 
 def not_native(stage: Stage, path: str = "") -> EmgpError:
