@@ -28,6 +28,21 @@ def staged(path: Path, *, force: bool = False) -> Iterator[Path]:
         draft.replace(path)
 
 
+@contextmanager
+def staged_folder(folder: Path, force: bool = False) -> Iterator[Path]:
+    """A place to write a folder whose entries then move into `folder`. Other entries stay."""
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+    if folder.exists() and any(folder.iterdir()):
+        refuse_to_overwrite(folder, force)
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    with TemporaryDirectory(prefix=".emgp-", dir=nearest) as scratch:
+        yield (draft := Path(scratch, "new"))
+        for entry in list(draft.iterdir()):
+            with staged(folder / entry.name, force=force) as place:
+                entry.rename(place)
+
+
 def as_text(cell: object) -> str:
     """A name as a spreadsheet cell that is never taken for a formula."""
     text = str(cell)

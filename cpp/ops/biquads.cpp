@@ -17,6 +17,7 @@ class Biquads final : public Op {
         dc_gain_(builder.number()),
         steady_(builder.integer(0, 1)),
         state_(builder.allocate<vec>(vectors_for(in.width) * state_size())),
+        saved_(builder.allocate<vec>(state_size())),
         between_(builder.allocate<float>(count_ > kFewestPerPass ? in.frames * kLanes : 0)),
         filtered_(builder.buffer(in)) {
     out = in;
@@ -29,25 +30,19 @@ class Biquads final : public Op {
 
   Frames step(Frames in) noexcept override {
     // Last channels first: they may spill into the next row.
-    for (int group = vectors_for(out.width) - 1; group >= 0; --group) {
-      const int column = group * kLanes;
-      const ivec used = first_lanes(out.width - column);
+    for (int group = vectors_for(out.width) - 1; group >= 0 && in.count > 0; --group) {
+      const float* x = in.data + group * kLanes;
+      float* y = filtered_ + group * kLanes;
       vec* state = state_ + group * state_size();
-      vec saved[2 * kMostSections + 1];
-      for (int i = 0; i < state_size(); ++i) saved[i] = state[i];
-      if (!any(used & stopped(state))) {
-        filter(in.data + column, in.count, state, filtered_ + column);
-        if (!any(used & stopped(state))) continue;
-        for (int i = 0; i < state_size(); ++i) state[i] = saved[i];
-      }
-      for (int t = 0; t < in.count;) {  // frame by frame while some channel has to start
-        const float* x = in.data + t * out.width + column;
-        const ivec starting = stopped(state);
-        const int length = valid_frames(x, in.count - t, used);
-        state[0] = select(starting, steady_ ? load(x) : vec{}, state[0]);
-        for (int i = 1; i < state_size(); ++i) state[i] = select(starting, vec{}, state[i]);
-        filter(x, length, state, filtered_ + t * out.width + column);
-        t += length;
+      start(x, state);
+      for (int i = 0; i < state_size(); ++i) saved_[i] = state[i];
+      filter(x, in.count, state, y);
+      if (!any(first_lanes(out.width - group * kLanes) & stopped(state))) continue;
+      // Some channel met an invalid sample, so go back and take one frame at a time.
+      for (int i = 0; i < state_size(); ++i) state[i] = saved_[i];
+      for (int t = 0; t < in.count; ++t, x += out.width, y += out.width) {
+        start(x, state);
+        filter(x, 1, state, y);
       }
     }
     return {filtered_, in.count};
@@ -64,11 +59,11 @@ class Biquads final : public Op {
   int state_size() const { return 1 + 2 * count_; }
   ivec stopped(const vec* state) const { return ~is_finite(state[2 * count_]); }
 
-  // How far the same channels stay valid as in the first frame: one frame, if it has a gap.
-  int valid_frames(const float* x, int count, ivec used) const {
-    int t = 0;
-    while (t < count && !any(used & ~is_finite(load(x + t * out.width)))) ++t;
-    return most(t, 1);
+  void start(const float* x, vec* state) const {
+    const ivec starting = stopped(state);
+    if (!any(starting)) return;
+    state[0] = select(starting, steady_ ? load(x) : vec{}, state[0]);
+    for (int i = 1; i < state_size(); ++i) state[i] = select(starting, vec{}, state[i]);
   }
 
   void filter(const float* x, int count, vec* state, float* y) const {
@@ -124,7 +119,7 @@ class Biquads final : public Op {
   float gain_, dc_gain_;
   bool steady_;
   bool unit_zeros_ = true;  // as in Butterworth filters and notches, which saves a product
-  vec* state_;
+  vec *state_, *saved_;
   float* between_;
   float* filtered_;
 };

@@ -39,8 +39,6 @@ class Firmware:
             part, program = model.runner if model.program else model.pipeline(), model.program
         if program is None:
             raise not_native(part)
-        if step_ms is not None and not 0 < step_ms <= 1000:
-            raise EmgpError(f"A step lasts more than 0 and at most 1,000 ms, not {step_ms:g}.")
         step = source.frames(step_ms) if step_ms else max(_VALUES_PER_STEP // source.width, 8)
         return cls(model, program, part.output, packets, step)
 

@@ -1,0 +1,77 @@
+"""Writing `model.onnx`, and running it as a user would."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from importlib.util import find_spec
+from io import BytesIO
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from emgp.errors import EmgpError
+from emgp.export.onnx.graph import Graph
+from emgp.model import Model
+from emgp.pipeline import Pipeline
+from emgp.spec import Chunk
+
+
+def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) -> dict[str, float]:
+    """Returns the graph's sizes. Its metadata `emgp` says what the outputs are, and when."""
+    if not all(map(find_spec, ("onnx", "onnxruntime"))):
+        raise EmgpError('ONNX needs an extra. In the emgp folder, run: pip install ".[onnx]"')
+    import onnx
+
+    graph, traced = Graph(pipeline, block_ms).eval(), BytesIO()
+    block = torch.rand(graph.block, pipeline.input.width, generator=torch.Generator())
+    with warnings.catch_warnings(action="ignore"):
+        outputs, state = graph(block, None)
+        for _ in range(ceil(model.window * pipeline.input.rate / graph.block)):
+            _, state = graph(block, state.detach())  # so that the trace sees whole windows
+        try:
+            torch.onnx.export(
+                graph,
+                (block, state.detach()),
+                traced,  # type: ignore[arg-type]
+                input_names=["frames", "state"],
+                output_names=["outputs", "next_state"],
+                opset_version=17,
+                dynamo=False,  # tracing suits fixed shapes, and takes seconds instead of minutes
+            )
+        except RuntimeError as error:
+            layers = ", ".join(type(layer).__name__ for layer in graph.layers)
+            cause = str(error).partition("\n")[0]
+            raise EmgpError(f"torch cannot export the layers {layers}: {cause}") from error
+    about = json.dumps(
+        {
+            "rate_hz": float(pipeline.input.rate),
+            "output_rate_hz": float(pipeline.output.rate),
+            "first_output_s": float(pipeline.output.start),
+            "leading_outputs": graph.leading,
+            "names": model.task.names,
+            "labels": model.labels,
+        }
+    )
+    proto = onnx.load_from_string(traced.getvalue())
+    proto.metadata_props.add(key="emgp", value=about)
+    onnx.save(proto, path)
+    return {"block_frames": graph.block, "block_outputs": len(outputs), "state_values": len(state)}
+
+
+def run_onnx(path: Path, frames: Chunk) -> Chunk:
+    """The outputs of every whole block."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    about = json.loads(session.get_modelmeta().custom_metadata_map["emgp"])
+    (length, width), state_shape = (port.shape for port in session.get_inputs())
+    if len(frames) < length:
+        raise EmgpError(f"The recording has {len(frames)} frames, and a block has {length}.")
+    state, parts = np.zeros(state_shape, np.float32), []
+    for block in frames[: len(frames) // length * length].reshape(-1, length, width):
+        outputs, state = session.run(None, {"frames": block, "state": state})
+        parts.append(outputs)
+    return np.concatenate(parts)[int(about["leading_outputs"]) :]

@@ -1,0 +1,117 @@
+"""A pipeline as one torch module of fixed shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import lcm
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+from emgp.buffered import Buffered
+from emgp.errors import EmgpError
+from emgp.export.onnx import operations
+from emgp.export.onnx.memory import Memory
+from emgp.nn import Layer
+from emgp.pipeline import Pipeline
+from emgp.stage import Stage
+
+Step = Callable[[Tensor, Memory], Tensor]
+
+_LONGEST_BLOCK = 4096
+
+
+class Graph(torch.nn.Module):
+    """`(frames, state)` to `(outputs, next_state)`, on blocks of about `block_ms`.
+
+    The first `leading` outputs of a stream come from before the pipeline's first, and are NaN.
+    """
+
+    def __init__(self, pipeline: Pipeline, block_ms: float) -> None:
+        super().__init__()
+        leaves = dict(_leaves(pipeline))
+        rate, output = pipeline.input.rate, pipeline.output
+        periods = [rate / stage.output.rate for stage in leaves.values()]
+        periods += [rate / s.input.rate * s.block for s in leaves.values() if isinstance(s, Buffered)]
+        unit = lcm(*(period.numerator for period in periods))
+        self.block = unit * max(round(pipeline.input.frames(block_ms) / unit), 1)
+        if self.block > _LONGEST_BLOCK:
+            raise EmgpError(
+                f"At {float(rate):g} Hz an ONNX block would hold {self.block} samples, and the "
+                f"limit is {_LONGEST_BLOCK}. Use a shorter --step-ms, or --target c."
+            )
+        self.leading = int((output.start - pipeline.input.start) * output.rate)
+        inner = (s.stage if isinstance(s, Buffered) else s for s in leaves.values())
+        self.layers = torch.nn.ModuleList(stage for stage in inner if isinstance(stage, Layer))
+        self.steps = [
+            _step(name, stage, int(self.block * stage.input.rate / rate))
+            for name, stage in leaves.items()
+        ]
+
+    def forward(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        memory = Memory(state)
+        for step in self.steps:
+            x = step(x, memory)
+        return x, memory.next_state()
+
+
+def _leaves(stage: Stage, path: str = "") -> Iterator[tuple[str, Stage]]:
+    if isinstance(stage, Pipeline):
+        for name, part in stage.stages.items():
+            yield from _leaves(part, f"{path}.{name}".lstrip("."))
+    else:
+        yield path, stage
+
+
+def _step(name: str, stage: Stage, frames: int) -> Step:
+    if isinstance(stage, Buffered) and isinstance(stage.stage, Layer):
+        return partial(_buffered, stage, stage.stage)
+    if isinstance(stage, Layer):
+        return _carried(stage, frames)
+    if (op := stage.lower()) and operations.supports(op):
+        return partial(operations.run, op)
+    remedy = " Try --target c." if op else ""
+    raise EmgpError(f"The stage '{name}' ({type(stage).__name__}) has no ONNX form.{remedy}")
+
+
+def _apply(layer: Layer, x: Tensor, state: object) -> tuple[Tensor, object]:
+    frames = x if layer.masks else x.nan_to_num(0, 0, 0)
+    y, state = layer(frames.view(1, len(x), *layer.input.shape), state)
+    y = y[0].flatten(1)
+    return y if layer.masks else torch.where(x.isfinite().all(), y, torch.nan), state
+
+
+def _carried(layer: Layer, frames: int) -> Step:
+    """A layer with its own state, which starts as zeros unless it says otherwise."""
+    with torch.no_grad():
+        block = torch.randn(1, frames, *layer.input.shape)
+        parts, structure = tree_flatten(layer(block, None)[1])
+        own = layer(block[:, :0], None)[1] if layer.masks else None
+    firsts = [own] if isinstance(own, Tensor) else [p if p is None else 0 * p for p in parts]
+
+    def step(x: Tensor, memory: Memory) -> Tensor:
+        recalled = [None if first is None else memory.recall(first) for first in firsts]
+        y, state = _apply(layer, x, tree_unflatten([r and r[0] for r in recalled], structure))
+        for part, value in zip(recalled, tree_flatten(state)[0], strict=True):
+            if part:
+                part[1](value)
+        return y
+
+    return step
+
+
+def _buffered(stage: Buffered, layer: Layer, x: Tensor, memory: Memory) -> Tensor:
+    length, outputs = stage.block * stage.blocks, []
+    frames = memory.preceded(x, x.new_zeros(length - stage.block, x.shape[1]))
+    missing, keep = memory.recall(torch.tensor(float(length - stage.block)))
+    for start in range(0, len(x), stage.block):
+        # Until the buffer is full, it starts with the stream and its end is unused.
+        rows = (torch.arange(length) + missing.long()).clamp(max=length - 1)
+        y, _ = _apply(layer, frames[start + rows], None)
+        current = torch.arange(length - stage.block, length, stage.stride) - missing.long()
+        outputs.append(y[current // stage.stride])
+        missing = (missing - stage.block).clamp(min=0)
+    keep(missing)
+    return torch.cat(outputs)

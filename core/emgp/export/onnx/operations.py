@@ -1,0 +1,262 @@
+"""Native operations on a block of fixed length `(time, width)`, in terms that ONNX has.
+
+Each function takes the block, the memory, and the arguments that cpp/ops/ documents. A block
+always gives the same number of frames, so those from before an operation's first output are NaN.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from math import log, sqrt
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.signal import sosfilt
+from torch import Tensor, nan
+
+from emgp.export.onnx.memory import Memory
+from emgp.program import Op
+
+Array = np.ndarray
+OPERATIONS: dict[str, Callable[..., Tensor]] = {}
+
+
+def run(op: Op, x: Tensor, memory: Memory) -> Tensor:
+    return OPERATIONS[op.name](x, memory, *op.arguments)
+
+
+def supports(op: Op) -> bool:
+    """Convolutions over time come from torch layers, and three of the feature sets are left out."""
+    if op.name == "conv":
+        return op.context == 0
+    if op.name == "features":
+        return int(np.asarray(op.arguments[0])) < 2
+    return op.name in OPERATIONS and all(map(supports, op.children))
+
+
+def _operation(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    OPERATIONS[function.__name__] = function
+    return function
+
+
+def _tensor(values: Any) -> Tensor:
+    return torch.from_numpy(np.array(values, np.float32))
+
+
+def _average(x: Tensor, share: Tensor, first: Tensor, memory: Memory) -> Tensor:
+    """`first`, then `h += share * (x - h)` at each frame where x is valid, in log(time) steps."""
+    valid = x.isfinite()
+    before, keep = memory.recall(first)
+    total = torch.cat([before, torch.where(valid, share * x, 0)])
+    decay = torch.cat([torch.zeros_like(before), torch.where(valid, 1 - share, 1)])
+    for lag in (2**power for power in range(len(x).bit_length())):
+        total = torch.cat([total[:lag], total[lag:] + decay[lag:] * total[:-lag]])
+        decay = torch.cat([decay[:lag], decay[lag:] * decay[:-lag]])
+    keep(total[-1:])
+    return total
+
+
+def _held(x: Tensor, first: float, memory: Memory) -> Tensor:
+    """`first`, then the latest valid value at each frame."""
+    return _average(x, torch.ones(()), torch.full_like(x[:1], first), memory)
+
+
+def _count(counted: Tensor, restart: Tensor, memory: Memory) -> Tensor:
+    """How many frames have counted since the last restart."""
+    before, keep = memory.recall(torch.zeros_like(counted[:1], dtype=torch.float))
+    total = before + counted.float().cumsum(0)
+    count = total - _held(torch.where(restart, total, nan), 0, Memory())[1:]
+    keep(count[-1:])
+    return count
+
+
+@_operation
+def chain(x: Tensor, memory: Memory, _: int, *ops: Op) -> Tensor:
+    return reduce(lambda frames, op: run(op, frames, memory), ops, x)
+
+
+@_operation
+def parallel(x: Tensor, memory: Memory, join: int, _: int, *ops: Op) -> Tensor:
+    parts = [run(op, x, memory) for op in ops]
+    return reduce(torch.add if join == 1 else torch.mul, parts) if join else torch.cat(parts, dim=1)
+
+
+@_operation
+def guard(x: Tensor, memory: Memory, bridge: int, limits: Array) -> Tensor:
+    present, held = x.isfinite(), _held(x, 0, memory)
+    started = _held(torch.where(present, 1, nan), 0, memory) > 0
+    same = (x == held[:-1]) & started[:-1]
+    repeats, missing = _count(same, present & ~same, memory), _count(~present, present, memory)
+    usable = started[1:] & (missing <= bridge) & (repeats < _tensor(limits))
+    return torch.where(usable, held[1:], nan)
+
+
+@_operation
+def biquads(
+    x: Tensor, memory: Memory, count: int, taps: Array, gain: float, dc_gain: float, steady: int
+) -> Tensor:
+    """One matrix from the block and the delays to the outputs and the next delays."""
+    ones, length = np.ones((count, 1)), len(x)
+    unit = np.eye(length + 2 * count)
+    sections = np.hstack([ones, taps[:, :2], ones, -taps[:, 2:]])
+    outputs, delays = sosfilt(sections, unit[:length], 0, unit[length:].reshape(count, 2, -1))
+    response = _tensor(np.vstack([gain * outputs, delays.reshape(2 * count, -1)]))
+
+    state, keep = memory.recall(torch.full((1 + 2 * count, x.shape[1]), nan))
+    running = state[-1:].isfinite()
+    offset = torch.where(running, state[:1], x[:1] * float(steady))
+    result = response @ torch.cat([x - offset, torch.where(running, state[1:], 0)])
+    keep(torch.cat([offset, result[length:]]))
+    return result[:length] + offset * dc_gain
+
+
+@_operation
+def decimate(x: Tensor, memory: Memory, factor: int, first: int) -> Tensor:
+    return x[first % factor :: factor]
+
+
+@_operation
+def resample(
+    x: Tensor, memory: Memory, up: int, down: int, phases: int, taps: int, table: Array
+) -> Tensor:
+    newest, phase = np.divmod(np.arange(len(x) * up // down) * down, up)
+    frames = memory.preceded(x, x[:1].expand(taps - 1, -1))
+    windows = frames[torch.from_numpy(newest[:, None] + np.arange(taps))]
+    return (_tensor(table[phase * phases // up, None]) @ windows)[:, 0]
+
+
+@_operation
+def affine(x: Tensor, memory: Memory, scale: Array, shift: Array) -> Tensor:
+    return x * _tensor(scale).flatten() + _tensor(shift).flatten()
+
+
+@_operation
+def conv(x: Tensor, memory: Memory, groups: int, *arguments: Any) -> Tensor:
+    *_, weight, bias, relu = arguments
+    y = (x.unflatten(1, (groups, -1)) @ _tensor(weight[0]) + _tensor(bias)).flatten(1)
+    return torch.where(y < 0, 0, y) if relu else y
+
+
+@_operation
+def reorder(x: Tensor, memory: Memory, order: Array) -> Tensor:
+    return x[:, _tensor(order).long()]
+
+
+@_operation
+def softmax(x: Tensor, memory: Memory) -> Tensor:
+    return _masked(x.nan_to_num().softmax(dim=1), x)
+
+
+@_operation
+def normalise(x: Tensor, memory: Memory) -> Tensor:
+    return (x + 1e-30) / (x + 1e-30).sum(dim=1, keepdim=True)
+
+
+@_operation
+def ema(x: Tensor, memory: Memory, alpha: Array) -> Tensor:
+    means = _average(x, _tensor(alpha), torch.zeros_like(x[:1]), memory)
+    return torch.where(x.isfinite(), means[1:], nan)
+
+
+@_operation
+def rolling(x: Tensor, memory: Memory, prior: int, horizon: int) -> Tensor:
+    valid, zero = x.isfinite(), torch.zeros_like(x[:1])
+    share = 1 / (prior + _count(valid, torch.zeros_like(valid), memory)).clamp(max=horizon)
+    mean = _average(x, share, zero, memory)
+    variance = _average((x - mean[:-1]) * (x - mean[1:]), share, zero + 1, memory)
+    return (x - mean[1:]) / (variance[1:] + 1e-12).sqrt()
+
+
+@_operation
+def lookup(x: Tensor, memory: Memory, rows: int, size: int, table: Array) -> Tensor:
+    index = torch.where((x >= 0) & (x < rows), x, rows).long()
+    return _tensor(np.vstack([table, np.full(size, np.nan)]))[index].flatten(1)
+
+
+@_operation
+def standardize(x: Tensor, memory: Memory, size: int, needed: int, *arguments: Any) -> Tensor:
+    scale, shift, components, projection = arguments
+    vectors = affine(x, memory, scale, shift).unflatten(1, (-1, size))
+    enough = vectors.isfinite().sum(dim=2, keepdim=True) >= needed
+    vectors = torch.where(enough, vectors.nan_to_num(0, 0, 0), nan)
+    return (vectors @ _tensor(projection) if components else vectors).flatten(1)
+
+
+@_operation
+def features(x: Tensor, memory: Memory, logs: int, *arguments: Any) -> Tensor:
+    block, blocks, hop, neighbours, _ = arguments
+    length, hop, zero = block * blocks, block * hop, torch.zeros_like(x[:1])
+    before = memory.preceded(x, zero)[:-1]
+    step = x - before
+    step_before = memory.preceded(step, zero)[:-1]
+    if logs:
+        terms = [x, step, step - step_before, x - reorder(x, memory, neighbours)]
+    else:
+        terms = [x, step, (x * before < 0).float(), (step * step_before < 0).float(), x * x]
+    sizes = torch.stack(terms, dim=2).abs()
+    recent = memory.preceded(sizes, torch.full((length - 1, *sizes.shape[1:]), nan))
+    starts = range((length - 1) % hop, len(x), hop)
+    means = torch.stack([recent[start : start + length].mean(dim=0) for start in starts])
+    if logs:
+        return (means + 1e-24).log().flatten(1)
+    return torch.cat([means[..., :4], means[..., 4:].sqrt()], dim=2).flatten(1)
+
+
+@_operation
+def covariance(x: Tensor, memory: Memory, hop: int, alpha: float) -> Tensor:
+    hops = x.unflatten(0, (-1, hop))
+    trace = hops.square().flatten(1).sum(dim=1, keepdim=True) + 1e-30
+    rows = torch.cat([(trace / hop).log(), (hops.mT @ hops).flatten(1) / trace], dim=1)
+
+    def update(mean: Tensor, row: Tensor) -> Tensor:
+        return torch.where(mean.isfinite(), mean + alpha * (row - mean), row)
+
+    means = _each_frame(update, rows, torch.full_like(rows[0], nan), memory)
+    return means[:, 1:] * means[:, :1].exp()
+
+
+@_operation
+def matrix_log(x: Tensor, memory: Memory, size: int, steps: int) -> Tensor:
+    trace = x[:, :: size + 1].sum(dim=1, keepdim=True) + 1e-30
+    power = (x * 0.5 / trace).view(-1, size, size)
+    total = power * (log(2) + 0.20355)
+    for _ in range(1, steps):
+        power = 2 * power - power @ power
+        total = total + log(2) * power
+    rows, columns = np.triu_indices(size)
+    upper = reorder(total.flatten(1), memory, rows * size + columns)
+    level = (2 * trace).log() - 0.23106 - log(2) * steps
+    return upper * _tensor(np.where(rows == columns, 1, sqrt(2))) + level * _tensor(rows == columns)
+
+
+@_operation
+def state_filter(x: Tensor, memory: Memory, transitions: Array) -> Tensor:
+    def update(belief: Tensor, likelihood: Tensor) -> Tensor:
+        joint = likelihood * (belief @ _tensor(transitions)).nan_to_num(1)
+        return joint / joint.sum()
+
+    return _each_frame(update, x, torch.full_like(x[0], nan), memory)
+
+
+@_operation
+def hysteresis(x: Tensor, memory: Memory, odds: float) -> Tensor:
+    def update(last: Tensor, frame: Tensor) -> Tensor:
+        leads = (torch.arange(len(last)) == last.nan_to_num().argmax()) & last.isfinite()
+        return torch.where(leads, frame * odds, frame)
+
+    return _each_frame(update, x, torch.full_like(x[0], nan), memory)
+
+
+def _each_frame(
+    update: Callable[[Tensor, Tensor], Tensor], x: Tensor, first: Tensor, memory: Memory
+) -> Tensor:
+    last, keep = memory.recall(first)
+    outputs = [last := update(last, frame) for frame in x.unbind()]
+    keep(last)
+    return torch.stack(outputs)
+
+
+def _masked(y: Tensor, x: Tensor) -> Tensor:
+    return torch.where(x.isfinite().all(dim=1, keepdim=True), y, nan)
