@@ -1,5 +1,6 @@
 /* What `emgp export --verify` runs. It feeds samples.f32 in updates of the lengths in updates.i32,
- * writes the outputs to outputs.f32, and prints each update's instructions and last the stack used. */
+ * writes the outputs to outputs.f32, and prints each update's instructions and last the stack used.
+ */
 #include <stdio.h>
 
 #include "emgp.h"

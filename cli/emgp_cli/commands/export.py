@@ -62,4 +62,6 @@ def _lines(figures: dict[str, float]) -> list[str]:
         "(emulated, at {cycles_per_instruction:g} cycles an instruction)",
     )
     known = figures | kib
-    return [line.format(**known) for line in lines if line[line.index("{") + 1 :].split(":")[0] in known]
+    return [
+        line.format(**known) for line in lines if line[line.index("{") + 1 :].split(":")[0] in known
+    ]

@@ -128,7 +128,9 @@ def verify(
 
 
 def _call(command: Sequence[str | Path], folder: Path) -> str:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
     if done.returncode:
         lines = done.stderr.splitlines()
         cause = next((line for line in lines if "error" in line.lower()), " ".join(lines[-3:]))

@@ -31,13 +31,13 @@ class CausalTransformer(nn.Layer):
 
     def forward(self, x: Tensor, state: State = None) -> tuple[Tensor, State]:
         past = x if state is None else torch.cat([state, x], dim=1)
-        _, length, width = past.shape
+        length, width = map(int, past.shape[1:])
         rates = 10_000 ** (-torch.arange(0, width, 2, device=x.device) / width)
         angles = torch.arange(length, device=x.device)[:, None] * rates
         positions = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
         later = torch.ones(length, length, dtype=torch.bool, device=x.device).triu(1)
         encoded = self.encoder(past + positions, mask=later, is_causal=True)
-        return encoded[:, length - x.shape[1] :], past
+        return encoded[:, length - int(x.shape[1]) :], past
 
     def macs(self, frames: int) -> int:
         return (

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from io import BytesIO
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,8 @@ from emgp.model import Model
 from emgp.pipeline import Pipeline
 from emgp.spec import Chunk
 
+_OPSET = 17
+
 
 def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) -> dict[str, float]:
     """Returns the graph's sizes. Its metadata `emgp` says what the outputs are, and when."""
@@ -25,6 +28,7 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
         raise EmgpError('ONNX needs an extra. In the emgp folder, run: pip install ".[onnx]"')
     import onnx
 
+    torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     graph, traced = Graph(pipeline, block_ms).eval(), BytesIO()
     block = torch.rand(graph.block, pipeline.input.width, generator=torch.Generator())
     with warnings.catch_warnings(action="ignore"):
@@ -38,7 +42,7 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
                 traced,  # type: ignore[arg-type]
                 input_names=["frames", "state"],
                 output_names=["outputs", "next_state"],
-                opset_version=17,
+                opset_version=_OPSET,
                 dynamo=False,  # tracing suits fixed shapes, and takes seconds instead of minutes
             )
         except RuntimeError as error:
@@ -59,6 +63,11 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
     proto.metadata_props.add(key="emgp", value=about)
     onnx.save(proto, path)
     return {"block_frames": graph.block, "block_outputs": len(outputs), "state_values": len(state)}
+
+
+def _transposed(graph: Any, x: Any) -> Any:
+    """`Tensor.mT`, which the tracer lacks."""
+    return graph.op("Einsum", x, equation_s="...ij->...ji")
 
 
 def run_onnx(path: Path, frames: Chunk) -> Chunk:

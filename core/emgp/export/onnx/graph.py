@@ -34,7 +34,9 @@ class Graph(torch.nn.Module):
         leaves = dict(_leaves(pipeline))
         rate, output = pipeline.input.rate, pipeline.output
         periods = [rate / stage.output.rate for stage in leaves.values()]
-        periods += [rate / s.input.rate * s.block for s in leaves.values() if isinstance(s, Buffered)]
+        periods += [
+            rate / s.input.rate * s.block for s in leaves.values() if isinstance(s, Buffered)
+        ]
         unit = lcm(*(period.numerator for period in periods))
         self.block = unit * max(round(pipeline.input.frames(block_ms) / unit), 1)
         if self.block > _LONGEST_BLOCK:
