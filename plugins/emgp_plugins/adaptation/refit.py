@@ -11,7 +11,7 @@ from emgp_plugins.adaptation.parts import Linear
 from emgp_plugins.adaptation.survey import class_means
 
 NEW_COVARIANCE = 0.4  # the calibration's share of it
-LOOSE_MEANS = 0.2  # a direction in which the means moved unevenly is trusted less
+LOOSE_MEANS = 0.1  # a direction in which the means moved unevenly is trusted less
 SHRINKAGE = 0.05
 
 

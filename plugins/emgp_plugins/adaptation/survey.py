@@ -16,6 +16,7 @@ from emgp_plugins.adaptation.placement import Placement
 from emgp_plugins.adaptation.segments import steady_segments
 
 ENOUGH_S = 1.0  # of one gesture, to count in full
+_LONG_S = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,9 @@ def survey(signal: Example, source: ClassStatistics, *, cued: bool) -> Survey | 
 
     least = np.full(len(source.means), np.inf)
     np.minimum.at(least, best.classes, best.misfits)
-    typical = np.ones(len(segments)) if cued else np.exp(2 * (least[best.classes] - best.misfits))
+    typical = np.ones(len(segments))
+    if not cued:  # a short or ill-fitting segment is often the onset of another class
+        typical = np.exp(least[best.classes] - best.misfits) * durations.clip(max=_LONG_S) ** 2
     classes, trust = np.full(len(targets), -1), np.zeros(len(targets))
     for rows, found, weight in zip(segments, best.classes, typical, strict=True):
         classes[rows], trust[rows] = found, weight

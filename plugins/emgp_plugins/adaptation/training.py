@@ -19,7 +19,7 @@ from emgp_plugins.adaptation.parts import Head, Linear, source_slot
 
 Loss = Callable[[Tensor, nn.Batch], Tensor]
 
-_NETWORK: dict[str, Any] = {"learning_rate": 2e-4, "max_epochs": 10, "cosine_decay": True}
+_NETWORK: dict[str, Any] = {"learning_rate": 2e-4, "max_epochs": 5, "cosine_decay": True}
 _HEAD: dict[str, Any] = {"learning_rate": 3e-2, "max_epochs": 30, "cosine_decay": True}
 
 

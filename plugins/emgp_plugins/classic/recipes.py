@@ -45,6 +45,6 @@ class Lda(FilteredRecipe):
 @dataclass(frozen=True, kw_only=True)
 class LogLda(Lda):
     features: FeatureSet = "logs"
-    window_ms: Milliseconds = 250
+    window_ms: Milliseconds = 275
     step_ms: Milliseconds = 25
     orient: bool = True

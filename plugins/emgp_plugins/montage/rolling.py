@@ -6,13 +6,13 @@ from pydantic import Field
 
 from emgp import NativeStage, Op
 
-_PRIOR_MS = 1000
+_PRIOR_MS = 10_000
 
 
 class Rolling(NativeStage):
     """Standardises each channel by its own past, in a window that expands up to `horizon_ms`.
 
-    It starts from one second of unit variance, so that a stream's first gesture is not flattened.
+    It starts from 10 s of unit variance, so that the first gestures do not set the scale.
     """
 
     def __init__(self, horizon_ms: Annotated[float, Field(ge=100, le=600_000)] = 60_000) -> None:
