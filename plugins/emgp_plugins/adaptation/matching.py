@@ -16,7 +16,7 @@ from emgp_plugins.adaptation.placement import Placement, placements
 
 # Costs are logarithms of squared distances, so they need no scale for the drift, and one odd
 # segment cannot outweigh the rest.
-NEW_CLASS_BONUS = 0.8  # a repetition is more likely to show each class than one of them twice
+NEW_CLASS_BONUS = 1.0  # a repetition is more likely to show each class than one of them twice
 MOVE_COST, MIRROR_COST = 0.1, 0.25
 SHRINKAGE = 0.6  # sessions differ in ways that the variation within one does not foretell
 OFFSET_DOUBT = 2  # an offset shared by all classes is believed as if this many had shown none

@@ -10,8 +10,8 @@ from emgp_plugins.adaptation.matching import OFFSET_DOUBT
 from emgp_plugins.adaptation.parts import Linear
 from emgp_plugins.adaptation.survey import class_means
 
-NEW_COVARIANCE = 0.4  # the calibration's share of it
-LOOSE_MEANS = 0.1  # a direction in which the means moved unevenly is trusted less
+NEW_COVARIANCE = 0.25  # the calibration's share of it
+LOOSE_MEANS = 0.3  # a direction in which the means moved unevenly is trusted less
 SHRINKAGE = 0.05
 
 
@@ -38,21 +38,23 @@ def updated(
 
 
 def refitted(head: Linear, source: ClassStatistics, target: ClassStatistics) -> Linear:
-    """Swaps the source's linear discriminant for the target's, and keeps what the head adds to it.
+    """The target's linear discriminant, scaled to tell the classes apart as firmly as the head did.
 
-    That is nothing but the priors if the head is a discriminant, which is then simply refitted.
+    Where a class has several scores, such as phases, each keeps its offset from their mean.
     """
-    owners = np.arange(len(head.bias)) % len(source.means)
-    old, new = (Linear(*each.discriminant(SHRINKAGE)) for each in (source, target))
-    own, ideal = _centred(head.weight), _centred(old.weight[owners])
-    spread = _centred(source.means).T
-    scale = np.sum((own @ spread) * (ideal @ spread)) / np.sum(np.square(ideal @ spread))
-    added, moves = own - scale * ideal, (target.means - source.means)[owners]
-    return Linear(
-        head.weight + scale * (new.weight - old.weight)[owners],
-        head.bias + scale * (new.bias - old.bias)[owners] - (added * moves).sum(axis=1),
-    )
+    classes, width = source.means.shape
+    owners = np.arange(len(head.bias)) % classes
+    firmness = _firmness(head.weight, source)
+    apart = head.weight - head.weight.reshape(-1, classes, width).mean(axis=0)[owners]
+    scale = firmness / _firmness(source.discriminant(SHRINKAGE)[0][owners], source)
+    means = target.means[owners] + apart @ source.shrunk(SHRINKAGE) / scale
+    states = replace(target, means=means, counts=target.counts[owners])
+    weight, bias = states.discriminant(SHRINKAGE)
+    scale = firmness / _firmness(weight, target)
+    return Linear(scale * weight, np.where(states.counts > 0, scale * bias, -1e30))
 
 
-def _centred(rows: Array) -> Array:
-    return np.asarray(rows - rows.mean(axis=0))
+def _firmness(weight: Array, statistics: ClassStatistics) -> float:
+    """How much the scores differ between one class's mean and another's."""
+    scores = (weight - weight.mean(axis=0)) @ statistics.means.T
+    return float(scores.std(axis=1).mean())

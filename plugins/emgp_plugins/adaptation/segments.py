@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 CUT_COST = 18.0  # of one more cut, in units of the frames' noise
+EFFORT_DISCOUNT = 0.5  # one gesture at a changing effort shifts all log amplitudes alike
 NOISE_LAG = 3  # frames this far apart share no samples
-SHORTEST, LONGEST = 5, 100  # frames
+SHORTEST, LONGEST = 6, 100  # frames
 
 
 def steady_segments(frames: NDArray[np.float64]) -> list[slice]:
@@ -19,6 +20,7 @@ def steady_segments(frames: NDArray[np.float64]) -> list[slice]:
     """
     if len(frames) < SHORTEST:
         return []
+    frames = frames - EFFORT_DISCOUNT * frames.mean(axis=1, keepdims=True)
     noise = np.median(np.square(frames[NOISE_LAG:] - frames[:-NOISE_LAG]).sum(axis=1)) / 2
     sums = np.cumsum(np.vstack([np.zeros_like(frames[0]), frames - frames.mean(axis=0)]), axis=0)
     norms = np.square(sums).sum(axis=1)

@@ -13,7 +13,7 @@ from emgp_plugins.adaptation.refit import refitted, updated
 from emgp_plugins.adaptation.survey import ENOUGH_S, Survey, survey
 
 FEWEST_CLASSES, LEAST_VARIETY = 3, 0.4
-MOST_REST, LEAST_EVENNESS = 0.75, 0.75
+MOST_REST, LEAST_EVENNESS, LEAST_EVENNESS_OF_A_STRANGER = 0.75, 0.75, 0.4
 LEAD, LEAD_IF_PARTIAL = 0.25, 0.5
 LEAST_DRIFT = 0.5  # a session's own repetitions lie about this far apart
 GAIN, GAIN_IF_PARTIAL = 0.03, 0.1  # in agreement with the classes that were found
@@ -64,7 +64,9 @@ class ShiftAlign(Adapter):
         trained = work.source.counts > 0
         trained[rest] = False
         held = found.seconds[trained]
-        if np.minimum(held / held.sum(), 1 / len(held)).sum() < LEAST_EVENNESS:
+        # A new person's gestures are told apart less well, and so look less even than they are.
+        least = LEAST_EVENNESS if work.source.subjects == 1 else LEAST_EVENNESS_OF_A_STRANGER
+        if np.minimum(held / held.sum(), 1 / len(held)).sum() < least:
             return "the calibration shows some gestures far less than others, or not at all"
         if np.median(held) < 0.9 * ENOUGH_S:
             return "the calibration holds its gestures too briefly"
