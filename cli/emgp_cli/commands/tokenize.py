@@ -17,8 +17,10 @@ def command(
     force: Force = False,
 ) -> None:
     """Turn a recording into the packets that a wearable would send."""
+    from emgp.reading import read_blocks
+
     refuse_to_overwrite(out, force)
     loaded = emgp.load(model)
-    blocks = emgp.read(file, rate, default_rate=loaded.rate)
+    blocks = read_blocks(file, rate, default_rate=loaded.rate)
     emgp.tokens.tokenize(loaded, blocks, out, coding="plain" if plain else "entropy", force=force)
     say(f"Wrote {out.stat().st_size:,} bytes to {out}.")

@@ -13,7 +13,7 @@ from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import Fold, Selection
 from emgp.evaluation.result import FoldResult, describe_split, excerpt, prediction_table
-from emgp.evaluation.scored import Scored, measure
+from emgp.evaluation.scored import Scored, baselines, measure
 from emgp.examples import Example
 from emgp.model import Model
 from emgp.options import split_options
@@ -88,8 +88,8 @@ class Experiment:
         for name, control in fit.controls.items():
             scores[name] = measure([Scored.of(control, stream) for stream in tests])
             scores[name] |= self.recipe.figures(control, tests)
+        scores |= _contrast(scores) | baselines(scored)
         scores |= self.recipe.figures(fit.model, tests)
-        scores |= _contrast(scores)
         table = prediction_table(scored)
         return FoldResult(
             record, scores, fit.journal, fit.model, adapted, table, excerpt(scored[0])

@@ -57,11 +57,14 @@ def sample_vectors(
 
 
 def kmeans(vectors: Vectors, codes: int, rng: np.random.Generator, rounds: int = 20) -> Vectors:
-    """Lloyd's algorithm on the native search. An unused code moves to a badly served vector."""
+    """Lloyd's algorithm from a k-means++ start. An unused code moves to a badly served vector."""
     from scipy.sparse import csc_array
+    from sklearn.cluster import kmeans_plusplus
 
     count, size = vectors.shape
-    codebook = vectors[rng.choice(count, codes, replace=count < codes)]
+    pool = vectors[np.resize(rng.permutation(count), max(codes, min(count, 24 * codes)))]
+    seed = int(rng.integers(2**32))
+    codebook: Vectors = kmeans_plusplus(pool, codes, random_state=seed, n_local_trials=1)[0]
     for _ in range(rounds):
         owners = ops.nearest(codebook).start(size).push(vectors)[:, 0].astype(np.intp)
         members = csc_array((np.ones(count), owners, np.arange(count + 1)), (codes, count))

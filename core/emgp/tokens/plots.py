@@ -41,11 +41,16 @@ def error_against_rate(result: Result, metric: str, rivals: Sequence[str]) -> Fi
         **{name: scores[name] for name in rivals},
     }
     is_error = "error" in metric
+
+    def error(point: Mapping[str, float]) -> float:
+        return point[metric] if is_error else 1 - point[metric]
+
     figure = Figure((WIDTH, 3.4))
     axes = figure.subplots()
     for name, point in points.items():
-        error = point[metric] if is_error else 1 - point[metric]
-        axes.plot(8e-3 * point["bytes_per_s"], error, "o", label=name, clip_on=False)
+        axes.plot(8e-3 * point["bytes_per_s"], error(point), "o", label=name, clip_on=False)
+    if constant := scores.get("constant"):
+        axes.axhline(error(constant), color="0.6", lw=1, label="constant predictor")
     axes.axvline(16e-3 * float(spec.rate) * spec.width, color="0.6", ls=":", label="raw, 16 bits")
     axes.axvline(1e-3 * RADIO_BITS_PER_S, color="0.3", ls="--", label="1.4 Mbit/s radio")
     axes.set(xscale="log", xlabel="kbit/s, with packet headers")

@@ -6,6 +6,8 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
+from math import ceil
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from emgp.dataset import Dataset, Session
 from emgp.errors import EmgpError
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import everything
+from emgp.faults import saturated
 from emgp.model import Model
 from emgp.plugins import create
 from emgp.recording import Recording
@@ -30,7 +33,8 @@ from emgp.tokens.recipe import fit_decoder
 
 log = logging.getLogger("emgp")
 
-_VALUES_AT_ONCE = 1 << 20
+_VALUES_AT_ONCE = 1 << 21
+_PROBES = 128  # samples of each piece that are checked for saturation
 
 
 def tokenize(
@@ -50,23 +54,41 @@ def tokenize(
 
 
 def _tokens(model: Model, halves: Halves, blocks: Iterable[Recording]) -> Iterator[NDArray[Any]]:
-    stream, channels = Stream(halves.wearable.compiled(), model.task), halves.link.input.width
-    samples, updates, invalid = 0, 0, np.zeros(channels, int)
-    for block in blocks:
-        step = _VALUES_AT_ONCE // block.width
-        for start in range(0, len(block), step):
-            tokens = stream.push(model.source.conform(block[start : start + step])).values
-            updates, invalid = updates + len(tokens), invalid + np.isnan(tokens).sum(axis=0)
-            yield tokens
-        samples += len(block)
+    """After a gap the tokenizer starts afresh, and the updates that this skips are invalid."""
+    wearable, spec = halves.wearable.compiled(), halves.link.input
+    stream, samples, updates = Stream(wearable, model.task), 0, 0
+    invalid, bridged, clipped = np.zeros((3, spec.width), int)
+    for piece, after_gap in _pieces(blocks):
+        if after_gap:
+            due = max(ceil(samples * spec.rate / wearable.input.rate), updates)
+            yield np.full((due - updates, spec.width), np.nan)
+            stream, updates = Stream(wearable, model.task), due
+        frames, before = model.source.conform(piece), stream.bridged
+        yield (tokens := stream.push(frames).values)
+        samples, updates = samples + len(piece), updates + len(tokens)
+        invalid += np.isnan(tokens).sum(axis=0)
+        bridged += stream.bridged - before
+        clipped += saturated(frames[:: len(frames) // _PROBES + 1])
     if not updates:
-        needed = int(halves.link.input.start * model.source.spec.rate) + 1
+        needed = ceil(spec.start * wearable.input.rate) + 1
         raise EmgpError(f"The recording has {samples} samples, but the first token needs {needed}.")
     if (invalid == updates).all():
         raise EmgpError("Every channel is flat or missing. Check the recording.")
-    if invalid.any():
-        named = ", ".join(model.source.channel_name(int(c)) for c in np.flatnonzero(invalid))
-        log.warning("Channel %s is flat or missing; %d tokens are masked.", named, invalid.sum())
+    for counts, fault in [
+        (invalid, "is flat or missing at times, and its tokens are masked there"),
+        (bridged, "has missing samples, which were bridged"),
+        (clipped, "is saturated. Lower the amplifier's gain"),
+    ]:
+        if named := ", ".join(model.source.channel_name(int(c)) for c in np.flatnonzero(counts)):
+            log.warning("Channel %s %s.", named, fault)
+
+
+def _pieces(blocks: Iterable[Recording]) -> Iterator[tuple[Recording, bool]]:
+    """Short unbroken stretches, each with whether a gap comes before it."""
+    for block in blocks:
+        gaps, step = set(block.gaps), _VALUES_AT_ONCE // block.width
+        for start, stop in pairwise(sorted({*range(0, len(block), step), *gaps, len(block)})):
+            yield block[start:stop], start in gaps
 
 
 def read_tokens(model: Model, path: str | PathLike[str]) -> Recording:

@@ -8,6 +8,7 @@ def emgp_tokenizers() -> dict[str, Deferred]:
     return {
         "spar": Deferred(f"{__name__}.spar:SparTokenizer", "Spectra and couplings of neighbours"),
         "log-rms": Deferred(f"{__name__}.rivals:log_rms", "Quantised log amplitude"),
+        "engineered": Deferred(f"{__name__}.rivals:engineered", "k-means on window features"),
     }
 
 

@@ -1,17 +1,22 @@
 """A linear decoder for frames of thousands of values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeFloat
+from scipy.linalg import cho_factor, cho_solve
 
-from emgp import Classes, EmgpError, Example, NativeStage, Op, Spec, TrainingData, ops
-from emgp.task import Task, is_known
+from emgp import Classes, EmgpError, NativeStage, Op, Spec, TrainingData, ops
+from emgp.task import Task, known_rows
 from emgp.tokens.sampling import Rows, sample_rows
 
-_RIDGES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 0.001)  # times the mean variance of a feature
+Matrix = NDArray[Any]
+
+_NEVER = -1e9  # the score of a class that training did not show
+_RIDGES = (30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01)  # times the mean variance of a feature
+_TOLERANCE = 0.005  # of accuracy, or of the targets' variance
 _MOST_VALUES, _LARGEST_SYSTEM = 1 << 26, 3000
 
 
@@ -34,42 +39,37 @@ class Linear(NativeStage):
 
     def fit(self, data: TrainingData) -> None:
         width, rng = self.input.width, np.random.default_rng(data.seed)
-        most = _MOST_VALUES // width if width <= _LARGEST_SYSTEM else _LARGEST_SYSTEM
+        most = _MOST_VALUES // width
+        most = min(most, _LARGEST_SYSTEM) if width > _LARGEST_SYSTEM else most
         sides = data.train, data.validation
-        train, held = (sample_rows(map(self._known, side), most, rng) for side in sides)
+        train, held = (sample_rows(map(known_rows, side), most, rng) for side in sides)
         if not train:
             raise EmgpError("No update of the training data has a label or target.")
-        ridge = _RIDGES[2]
+        ridge = 1.0
         if held:
             errors = np.array([self._error(held, *fit) for fit in self._solve(train, _RIDGES)])
-            tolerance = 0.005 if isinstance(self.task, Classes) else 0.02 * errors.min()
-            ridge = _RIDGES[np.argmax(errors <= errors.min() + tolerance)]
+            whole = 1 if isinstance(self.task, Classes) else train[1].var(axis=0).mean()
+            ridge = _RIDGES[np.argmax(errors <= errors.min() + _TOLERANCE * whole)]
             train = sample_rows([train, held], most, rng)
         ((self.weight, self.bias),) = self._solve(train, [ridge])
 
-    def _known(self, example: Example) -> Rows:
-        x, y = example.frames.reshape(-1, self.input.width), example.targets
-        usable = is_known(y) & np.isfinite(x).all(axis=1)
-        return x[usable], y[usable]
-
-    def _solve(
-        self, rows: Rows, ridges: Iterable[float]
-    ) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-        x, y = rows
-        centre = x.mean(axis=0, dtype=float)
-        x = x - centre.astype(np.float32)
+    def _solve(self, rows: Rows, ridges: Iterable[float]) -> Iterator[tuple[Matrix, Matrix]]:
+        """The weight and bias for each ridge."""
+        centre, y = rows[0].mean(axis=0, dtype=float), rows[1]
+        x = rows[0] - centre.astype(np.float32)
         if isinstance(self.task, Classes):
             members = np.eye(self.task.size, dtype=np.float32)[y]
-            present = members.any(axis=0)
             means = x.T @ members / members.sum(axis=0).clip(min=1)
-            weights = _ridge_solutions(x - means.T[y], means, ridges)
-            offsets = [np.where(present, -(means * w).sum(axis=0) / 2, -1e9) for w in weights]
+            system = _Covariance(x - means.T[y])
+            for weight in (system.divide(means, ridge) for ridge in ridges):
+                bias = -(means * weight).sum(axis=0) / 2 - centre @ weight
+                yield weight, np.where(members.any(axis=0), bias, _NEVER)
         else:
-            weights = _ridge_solutions(x, x.T @ (y - y.mean(axis=0)) / len(x), ridges)
-            offsets = [y.mean(axis=0)] * len(weights)
-        return [(w, offset - centre @ w) for w, offset in zip(weights, offsets, strict=True)]
+            system, level = _Covariance(x), y.mean(axis=0)
+            for weight in (system.regress(y - level, ridge) for ridge in ridges):
+                yield weight, level - centre @ weight
 
-    def _error(self, rows: Rows, weight: NDArray[Any], bias: NDArray[Any]) -> float:
+    def _error(self, rows: Rows, weight: Matrix, bias: Matrix) -> float:
         outputs, truth = rows[0] @ weight.astype(np.float32) + bias, rows[1]
         if isinstance(self.task, Classes):
             return float(np.mean(outputs.argmax(axis=1) != truth))
@@ -85,21 +85,27 @@ class Linear(NativeStage):
         return int(self.weight.size + self.bias.size)
 
 
-def _ridge_solutions(
-    x: NDArray[np.float32], right: NDArray[Any], ridges: Iterable[float]
-) -> list[NDArray[Any]]:
-    """Solves `(x.T @ x / len(x) + ridge) w = right`, in the smaller of the two spaces."""
-    from scipy.linalg import cho_factor, cho_solve
+class _Covariance:
+    """Of centred rows `x`, with a ridge. It is solved among the rows if they are the fewer."""
 
-    wide = x.shape[1] > len(x)
-    gram = (x @ x.T if wide else x.T @ x).astype(float) / len(x)
-    variance = np.trace(gram) / x.shape[1] or 1.0
-    solutions = []
-    for ridge in ridges:
-        factor = cho_factor(gram + ridge * variance * np.eye(len(gram)), check_finite=False)
-        if wide:
-            inside = cho_solve(factor, x @ right).astype(np.float32)
-            solutions.append((right - x.T @ inside / len(x)) / (ridge * variance))
-        else:
-            solutions.append(cho_solve(factor, right))
-    return solutions
+    def __init__(self, x: NDArray[np.float32]) -> None:
+        self.x, self.wide = x, x.shape[1] > len(x)
+        self.gram = (x @ x.T if self.wide else x.T @ x) / len(x)
+        self.variance = float(np.trace(self.gram)) / x.shape[1] or 1.0
+
+    def _solve(self, right: Matrix, ridge: float) -> Matrix:
+        matrix = self.gram.astype(float)
+        matrix[np.diag_indices_from(matrix)] += ridge * self.variance
+        factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, right).astype(np.float32)
+
+    def regress(self, y: Matrix, ridge: float) -> Matrix:
+        if self.wide:
+            return self.x.T @ self._solve(y, ridge) / len(y)
+        return self._solve(self.x.T @ y, ridge) / len(y)
+
+    def divide(self, vectors: Matrix, ridge: float) -> Matrix:
+        if self.wide:  # by the Woodbury identity
+            unexplained: Matrix = vectors - self.regress(self.x @ vectors, ridge)
+            return unexplained / (ridge * self.variance)
+        return self._solve(vectors, ridge)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emgp import NativeStage, Op, Pipeline, Spec, Stage, TrainingData, ops, tokens
+from emgp.features import FeatureSet, WindowFeatures
 from emgp_plugins.preprocessors.scale import Scale
 from emgp_plugins.tokens.signal import RemoveDrift
 
@@ -41,6 +42,11 @@ def log_rms(codes: tokens.Codes = 1024) -> tokens.Tokenizer:
     return tokens.Tokenizer(_encoder(LogRms()), EvenLevels(codes))
 
 
+def engineered(codes: tokens.Codes = 1024, features: FeatureSet = "logs") -> tokens.Tokenizer:
+    windows = WindowFeatures(features, _HOPS * _HOP_MS, _HOP_MS)
+    return tokens.Tokenizer(_encoder(windows), tokens.Codebook(codes))
+
+
 def _encoder(features: Stage) -> Pipeline:
-    signal = {"drift": RemoveDrift(), "scale": Scale()}
+    signal = {"drift": RemoveDrift(), "scale": Scale("channel")}
     return Pipeline(**signal, features=features, standardize=tokens.Standardize())

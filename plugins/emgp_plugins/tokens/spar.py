@@ -68,8 +68,8 @@ class SparFeatures(NativeStage):
 
 
 class SparTokenizer(tokens.Tokenizer):
-    """`fitted` scaling is a high-pass and one gain from training, and clips nothing. The `lean`
-    variant takes one FFT an update, and searches ten principal components."""
+    """`fitted` scaling is a high-pass and a gain for each channel, and clips nothing. The
+    `lean` variant takes one FFT an update, and searches ten principal components."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class SparTokenizer(tokens.Tokenizer):
         lean: bool = False,
     ) -> None:
         rate, spar = SparRate(), SparFeatures(features, lean)
-        signal: dict[str, Stage] = {"drift": RemoveDrift(), "rate": rate, "scale": Scale()}
+        signal: dict[str, Stage] = {"drift": RemoveDrift(), "rate": rate, "scale": Scale("channel")}
         if scaling == "paper":
             signal = {"rate": rate, "calibrate": Calibrate()}
         self.standardize = tokens.Standardize(
