@@ -54,7 +54,7 @@ def _lines(figures: dict[str, float]) -> list[str]:
         "Block: {block_frames} frames in, {block_outputs} out, {state_values:,} values of state",
         "Flash: {program_bytes_kib:.1f} KiB of weights, plus the code",
         "RAM: {state_bytes_kib:.1f} KiB of state, plus the stack",
-        "As built: {flash_bytes_kib:.1f} KiB of flash, {ram_bytes_kib:.1f} KiB of RAM with the stack",
+        "As built: {flash_bytes_kib:.1f} KiB of flash, {ram_bytes_kib:.1f} KiB of RAM in all",
         "Verified: {outputs:,.0f} outputs equal the host's (largest difference {difference:.2g})",
         "Instructions per {update_ms:g} ms update: {instructions:,.0f} on average, "
         "{most_instructions:,.0f} at most, {instructions_per_channel:,.0f} per channel",

@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from emgp.errors import EmgpError
 from emgp.export.onnx.graph import Graph
 from emgp.model import Model
 from emgp.pipeline import Pipeline
 from emgp.spec import Chunk
-
-_OPSET = 17
 
 
 def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) -> dict[str, float]:
@@ -28,10 +27,9 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
         raise EmgpError('ONNX needs an extra. In the emgp folder, run: pip install ".[onnx]"')
     import onnx
 
-    torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     graph, traced = Graph(pipeline, block_ms).eval(), BytesIO()
     block = torch.rand(graph.block, pipeline.input.width, generator=torch.Generator())
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _PlainAxes():
         outputs, state = graph(block, None)
         for _ in range(ceil(model.window * pipeline.input.rate / graph.block)):
             _, state = graph(block, state.detach())  # so that the trace sees whole windows
@@ -42,7 +40,7 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
                 traced,  # type: ignore[arg-type]
                 input_names=["frames", "state"],
                 output_names=["outputs", "next_state"],
-                opset_version=_OPSET,
+                opset_version=17,
                 dynamo=False,  # tracing suits fixed shapes, and takes seconds instead of minutes
             )
         except RuntimeError as error:
@@ -65,9 +63,15 @@ def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) ->
     return {"block_frames": graph.block, "block_outputs": len(outputs), "state_values": len(state)}
 
 
-def _transposed(graph: Any, x: Any) -> Any:
-    """`Tensor.mT`, which the tracer lacks."""
-    return graph.op("Einsum", x, equation_s="...ij->...ji")
+class _PlainAxes(TorchFunctionMode):
+    """Rewrites the two ways of moving axes that the exporter gets wrong."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func == torch.Tensor.mT.__get__:  # type: ignore[attr-defined]
+            return args[0].transpose(-1, -2)
+        if func is torch.Tensor.movedim and not kwargs:
+            args = args[0], *(np.mod(axes, args[0].ndim).tolist() for axes in args[1:])
+        return func(*args, **kwargs or {})
 
 
 def run_onnx(path: Path, frames: Chunk) -> Chunk:
