@@ -59,7 +59,7 @@ class Covariance(NativeStage):
     contraction does not hide the weak start of the next. Otherwise it is a plain moving average.
     """
 
-    def __init__(self, hop_ms: float = 20, memory_ms: float = 20, gated: bool = True) -> None:
+    def __init__(self, hop_ms: float = 20, memory_ms: float = 15, gated: bool = True) -> None:
         self.hop_ms, self.memory_ms, self.gated = hop_ms, memory_ms, gated
 
     def build(self, spec: Spec) -> Spec:
@@ -81,7 +81,7 @@ class MatrixLog(NativeStage):
     level off at about `2 ** (2/3 - steps)` of the trace.
     """
 
-    def __init__(self, steps: int = 11) -> None:
+    def __init__(self, steps: int = 13) -> None:
         self.steps = steps
 
     def build(self, spec: Spec) -> Spec:
@@ -99,7 +99,7 @@ class LogCovariance(Parallel):
         bands: int = 3,
         components: int = 16,
         hop_ms: float = 20,
-        memory_ms: float = 20,
+        memory_ms: float = 15,
         *,
         whiten: bool = True,
         gated: bool = True,

@@ -32,7 +32,7 @@ class Steady(FilteredRecipe):
     components: Annotated[int, Field(ge=1, le=32)] = 16
     whiten: bool = True
     hop_ms: Milliseconds = 20
-    memory_ms: Milliseconds = 20
+    memory_ms: Milliseconds = 15
     gated: bool = True
     onsets: bool = True
     drift: Annotated[float, Field(ge=0, le=100)] = 2

@@ -1,0 +1,120 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+import emgp
+from emgp.catalogue import open_dataset
+from emgp.evaluation.clips import Clip, splice
+from emgp.evaluation.scored import measure
+from support import TINY, imported_by, tiny_recording
+
+SPEC = emgp.Spec.signal(1000, 4)
+GAINS = np.float32([[4, 1, 1, 2], [1, 4, 2, 1], [0.3, 0.3, 0.3, 0.3], [1, 1, 4, 4]])
+TASK = emgp.Classes((0, 1, 2, 3), ("a", "b", "c", "d"))
+
+
+def cued(classes, milliseconds=1500, seed=0):
+    truth = np.repeat(np.int16(classes), milliseconds)
+    samples = np.random.default_rng(seed).standard_normal((len(truth), 4), np.float32)
+    return emgp.Example(samples * GAINS[truth], SPEC, truth, 1000)
+
+
+def fit(train, validation=(), name="steady", seed=0):
+    data = emgp.TrainingData([train], validation, TASK, seed)
+    return emgp.create("recipes", name).fit(SPEC, data)
+
+
+def scores(pipeline, example):
+    prediction = emgp.Prediction(pipeline.compiled().run(example.frames), TASK, pipeline.output)
+    return measure([emgp.Scored(example, prediction)])
+
+
+@cache
+def cycled():
+    return fit(cued([0, 1, 2, 3] * 3))
+
+
+def test_another_order_and_rhythm_are_followed_as_fast():
+    same = scores(cycled(), cued([0, 1, 2, 3] * 3, seed=1))
+    other = scores(cycled(), cued([3, 2, 1, 0, 2, 0, 3, 1], [700, 9000, 900, 4000] * 2, seed=1))
+    assert other["lasting_label_ms"] <= same["lasting_label_ms"] + 20 <= 160
+    assert other["accuracy"] > 0.95
+
+
+def test_an_unnamed_rest_is_the_quietest_class():
+    assert cycled()["filter"].rest == 2
+
+
+def test_long_rest_starts_no_gesture():
+    labels = cycled().compiled().run(cued([2], 120_000, seed=1).frames).argmax(axis=1)
+    assert (labels[5:] == 2).all()
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e4])
+def test_the_unit_does_not_matter(unit):
+    train, test = cued([0, 1, 2, 3] * 3), cued([3, 1, 2, 0], seed=1).frames
+    scaled = fit(replace(train, frames=train.frames * np.float32(unit)))
+    np.testing.assert_allclose(scaled.run(test * np.float32(unit)), cycled().run(test), atol=0.01)
+
+
+def test_the_seed_does_not_matter():
+    again = fit(cued([0, 1, 2, 3] * 3), seed=1)
+    np.testing.assert_array_equal(again.lower().words, cycled().lower().words)
+
+
+@pytest.mark.parametrize(
+    ("name", "learned"), [("steady", True), ("steady:use_validation=0", False)]
+)
+def test_a_class_is_predicted_only_if_it_was_learned(name, learned):
+    pipeline = fit(cued([0, 1, 2] * 2), [cued([3, 2])], name)
+    assert (3 in pipeline.run(cued([3, 0, 3], seed=1).frames).argmax(axis=1)) == learned
+
+
+def test_gaps_unlabelled_stretches_and_a_flat_channel_in_training():
+    train, test = cued([0, 1, 2, 3] * 3), cued([3, 1, 2, 0], seed=1)
+    train.frames[:, 3] = test.frames[:, 3] = 7
+    train.frames[2000:2600], train.truth[7000:8000] = np.nan, -1
+    assert scores(fit(train), test)["accuracy"] > 0.9
+
+
+def test_continuous_targets_are_refused():
+    with pytest.raises(emgp.EmgpError, match="continuous targets"):
+        emgp.create("recipes", "steady").pipeline(emgp.Targets(("force",)))
+
+
+def test_a_saved_model_runs_natively(tmp_path):
+    model, path = emgp.run("steady", dataset=TINY).model, tmp_path / "model.safetensors"
+    model.save(path)
+    expected = model.predict(tiny_recording()).probabilities
+    np.testing.assert_array_equal(emgp.load(path).predict(tiny_recording()).probabilities, expected)
+    np.testing.assert_array_equal(model.pipeline().run(tiny_recording().samples), expected)
+    code = "import emgp, numpy\nemgp.load(sys.argv[1]).stream().push(numpy.ones((900, 8)))"
+    assert not {"torch", "scipy", "emgp_plugins"} & imported_by(code, path)
+
+
+@cache
+def on_3dc(folder):
+    return emgp.run("steady", dataset="3dc", data=folder, protocol="cross-session", jobs=1)
+
+
+def test_3dc(real):
+    result = on_3dc(real("3dc"))
+    assert result.metrics["accuracy"] >= 0.913
+    assert result.metrics["false_transitions_per_s"] <= 0.5
+    assert result.metrics["lasting_label_ms"] <= 300
+    assert result.model.parameters <= 20_000
+
+
+def test_3dc_in_another_order_and_rhythm(real):
+    fold, rng = on_3dc(real("3dc")).folds[0], np.random.default_rng(0)
+    dataset = open_dataset("3dc", real("3dc"))
+    trials = dataset.load(*dataset.sessions()[1])
+    cut = [
+        Clip(trials[index], 0, min(len(trials[index]), rng.integers(1500, 5000)))
+        for index in rng.permutation(len(trials))
+    ]
+    stream = splice(cut, fold.model.source, fold.model.task)
+    other = measure([emgp.Scored.of(fold.model, stream)])
+    assert other["lasting_label_ms"] <= fold.scores["metrics"]["lasting_label_ms"] + 40
