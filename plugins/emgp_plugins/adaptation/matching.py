@@ -19,7 +19,7 @@ from emgp_plugins.adaptation.placement import Placement, placements
 NEW_CLASS_BONUS = 1.0  # a repetition is more likely to show each class than one of them twice
 MOVE_COST, MIRROR_COST = 0.1, 0.25
 SHRINKAGE = 0.6  # sessions differ in ways that the variation within one does not foretell
-OFFSET_DOUBT = 2  # an offset shared by all classes is believed as if this many had shown none
+OFFSET_DOUBT = 4  # an offset shared by all classes is believed as if this many had shown none
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,7 @@ class Matcher:
     ) -> None:
         self.montage, self.segments, self.weights, self.cues = montage, segments, weights, cues
         self.patterns = source.means.reshape(-1, *segments[False].shape[1:])
+        self.shares = source.counts / source.counts.sum()
         self.unseen = np.where(source.counts > 0, 0, 1e3)
         self.whitening = _whitening(source)
 
@@ -68,7 +69,7 @@ class Matcher:
         points = self._whitened(seen[:, order])
         centres = self._whitened(placement.blend(self.montage, self.patterns))
         # The offset between the sessions is none, or about that between their overall means.
-        offsets = 0.0, self.weights @ points / self.weights.sum() - centres.mean(axis=0)
+        offsets = 0.0, self.weights @ points / self.weights.sum() - self.shares @ centres
         cost, classes, misfits = min(
             (self._fit(points, centres, offset) for offset in offsets), key=lambda fit: fit[0]
         )

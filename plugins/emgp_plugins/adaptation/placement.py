@@ -49,11 +49,11 @@ class Placement:
     def is_near(self, other: Placement, montage: Montage) -> bool:
         """Whether the two are one answer, given how smoothly patterns vary between electrodes."""
         rows, columns = _extent(montage)
-        along = abs(self.along - other.along)
+        along, across = abs(self.along - other.along), abs(self.across - other.across)
         return (
             self.mirrored == other.mirrored
             and min(along, columns - along) <= max(1, columns / 6)
-            and abs(self.across - other.across) <= max(1, rows / 6)
+            and min(across, rows - across) <= max(1, rows / 6)
         )
 
     @property
@@ -63,7 +63,7 @@ class Placement:
     def describe(self, montage: Montage) -> str:
         along, across = abs(self.along), abs(self.across)
         if _wraps(montage):
-            moved = f"rotated by {along:g} electrodes"
+            moved = f"rotated by {along:g} electrode{'s' * (along != 1)}"
         else:
             moved = f"moved by {along:g} columns and {across:g} rows"
         return f"mirrored and {moved}" if self.mirrored else moved
@@ -82,13 +82,11 @@ def placements(montage: Montage, step: float) -> list[Placement]:
     if _wraps(montage):
         moves = product(np.arange(-columns / 2, columns / 2, step).tolist(), [0.0])
     else:
-        moves = product(*(_slides(size, step) for size in (columns, rows)))
+        # A strip is often wound round the arm, so its long side may have turned by any amount.
+        reach = (size // (2 if size >= 2 * min(rows, columns) else 3) for size in (columns, rows))
+        moves = product(*(np.arange(-far, far + step / 2, step).tolist() for far in reach))
     ordered = sorted(moves, key=lambda move: math.hypot(*move))
     return [Placement(along, across, flip) for flip in (False, True) for along, across in ordered]
-
-
-def _slides(size: int, step: float) -> list[float]:
-    return [step * i for i in range(-int(size // 3 / step), int(size // 3 / step) + 1)]
 
 
 def _wraps(montage: Montage) -> bool:

@@ -10,9 +10,9 @@ from emgp_plugins.adaptation.matching import OFFSET_DOUBT
 from emgp_plugins.adaptation.parts import Linear
 from emgp_plugins.adaptation.survey import class_means
 
-NEW_COVARIANCE = 0.25  # the calibration's share of it
+NEW_COVARIANCE = 0.3  # the calibration's share of it
 LOOSE_MEANS = 0.3  # a direction in which the means moved unevenly is trusted less
-SHRINKAGE = 0.05
+SHRINKAGE = 0.15
 
 
 def updated(

@@ -13,9 +13,9 @@ from emgp_plugins.adaptation.refit import refitted, updated
 from emgp_plugins.adaptation.survey import ENOUGH_S, Survey, survey
 
 FEWEST_CLASSES, LEAST_VARIETY = 3, 0.4
-MOST_REST, LEAST_EVENNESS, LEAST_EVENNESS_OF_A_STRANGER = 0.75, 0.75, 0.4
+MOST_REST, LEAST_EVENNESS, LEAST_EVENNESS_OF_A_STRANGER = 0.75, 0.75, 0.5
 LEAD, LEAD_IF_PARTIAL = 0.25, 0.5
-LEAST_DRIFT = 0.5  # a session's own repetitions lie about this far apart
+LEAST_DRIFT = 0.4  # a session's own repetitions lie about this far apart
 GAIN, GAIN_IF_PARTIAL = 0.03, 0.1  # in agreement with the classes that were found
 
 
@@ -133,7 +133,7 @@ class _Work:
         if len(spec.shape) == 2 and spec.shape[0] == self.signal.spec.width:
             patterns = found.placement.blend(spec.montage, source.means.reshape(-1, *spec.shape))
             expected = replace(source, means=patterns.reshape(source.means.shape))
-        shares = share * (found.seconds / ENOUGH_S).clip(max=1)
+        shares = share * (found.seconds / max(0.8 * np.median(found.seconds), ENOUGH_S)).clip(max=1)
         target = updated(
             expected, rows[usable].astype(float), classes[usable], trust[usable], shares
         )

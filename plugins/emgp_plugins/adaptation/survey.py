@@ -25,7 +25,7 @@ class Survey:
 
     `classes` has one for each frame of `clock`, or -1 in a transition, and `trust` is how typical
     of that class the frame's segment is. `variety` is the spread of the classes that were found as
-    a share of that in training. `drift` is their mean square distance from where they were, in
+    a share of that in training. `drift` is the median one's square distance from where it was, in
     units of the variance within a class.
     """
 
@@ -84,7 +84,7 @@ def survey(signal: Example, source: ClassStatistics, *, cued: bool) -> Survey | 
         trust,
         seconds=np.bincount(best.classes, durations, len(source.means)).astype(float),
         variety=float(means[shown].var(axis=0).sum() / source.means.var(axis=0).sum()),
-        drift=_mean_square((means - source.means)[shown], source),
+        drift=float(np.median(_mean_squares((means - source.means)[shown], source))),
     )
 
 
@@ -108,7 +108,7 @@ def _cued_segments(targets: NDArray[Any]) -> list[NDArray[np.intp]]:
     return [np.arange(start, stop) for start, stop in pairwise(edges) if targets[start] >= 0]
 
 
-def _mean_square(moves: Array, source: ClassStatistics) -> float:
+def _mean_squares(moves: Array, source: ClassStatistics) -> Array:
     if source.diagonal:
-        return float(np.mean(np.square(moves) / source.variances))
-    return float(np.mean(moves.T * np.linalg.solve(source.shrunk(0.1), moves.T)))
+        return np.asarray(np.mean(np.square(moves) / source.variances, axis=1))
+    return np.asarray(np.mean(moves.T * np.linalg.solve(source.shrunk(0.1), moves.T), axis=0))
