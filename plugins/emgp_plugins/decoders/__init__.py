@@ -11,7 +11,7 @@ def emgp_decoders() -> dict[str, Deferred]:
         "spatial-tcn": Deferred(f"{__name__}.spatial:SpatialTcn", "CNN over the grids, then a TCN"),
         "tcn": Deferred(f"{__name__}.temporal:Tcn", "Dilated causal convolutions"),
         "transformer": Deferred(f"{__name__}.temporal:Transformer", "Attention to recent frames"),
-        "sklearn": Deferred(f"{__name__}.estimator:Estimator", "Any scikit-learn estimator"),
+        "sklearn": Deferred(f"{__name__}.estimator:estimator_decoder", "Any of its estimators"),
     }
 
 
@@ -35,4 +35,6 @@ def emgp_datasets() -> dict[str, Deferred]:
         "simulated-grid": Deferred(
             f"{_DATASETS}.simulated_grid:SimulatedGrid", "Simulated: 320 channels, 16 landmarks"
         ),
+        "ninapro-db1": Deferred(f"{_DATASETS}.ninapro_db1:NinaproDb1", "10 envelopes and a glove"),
+        "emg2pose": Deferred(f"{_DATASETS}.emg2pose:Emg2pose", "16 channels, 20 joint angles"),
     }
