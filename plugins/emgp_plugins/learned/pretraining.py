@@ -38,6 +38,7 @@ status = logging.getLogger("emgp.status")
 BATCH = 8
 _CLIP, _CLIP_HOP = 2 * RATE, 1007  # samples; the odd hop meets every phase of the updates
 _DEFAULT_STEPS, _DEFAULT_PASSES = 900, 10
+_QUANTISED_RATE = 0.15  # of the learning rate; faster, and the vectors outrun their codes
 _REPORTS = 8  # rows of the journal for each phase
 
 
@@ -153,8 +154,11 @@ def _phase(
     name: str, autoencoder: Autoencoder, train: Tensor, held: Tensor, steps: int, plan: Plan
 ) -> Iterator[dict[str, Any]]:
     """Trains, and gives the journal's rows. Their `epoch` counts steps."""
-    optimiser = torch.optim.AdamW(autoencoder.parameters(), plan.learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    rate = plan.learning_rate * (_QUANTISED_RATE if autoencoder.codebook else 1)
+    optimiser = torch.optim.AdamW(autoencoder.parameters(), rate, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda done: min(10 * (done + 1) / steps, 1 - done / steps)
+    )
     losses = []
     for step in range(1, steps + 1):
         spectral, penalty = autoencoder.train()(train[torch.randint(len(train), (BATCH,))])
