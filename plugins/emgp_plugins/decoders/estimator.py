@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
+from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -27,9 +29,7 @@ class Estimator(Stage):
     `settings` are its arguments, as in `C=10,kernel=poly`. They are literals, and never run.
     """
 
-    def __init__(
-        self, task: Task, estimator: str = "", settings: str = "", rows: PositiveInt = 10_000
-    ) -> None:
+    def __init__(self, task: Task, estimator: str, settings: str, rows: int) -> None:
         self.task, self.rows, self.classifies = task, rows, isinstance(task, Classes)
         self.name = estimator or ("LogisticRegression" if self.classifies else "RidgeCV")
         self.settings = parse_settings(settings)
@@ -56,18 +56,25 @@ class Estimator(Stage):
         self.learn(*sample, data.seed)
 
     def learn(self, x: Chunk, y: Any, seed: int) -> None:
-        estimator = self.untrained
+        scaler = StandardScaler()
+        estimator = self.fitted_on(scaler.fit_transform(x.astype(float)), y, seed)
+        self.trained = make_pipeline(scaler, estimator)
+        self.load_weights(self.weights())  # what is scored is what a file brings back
+
+    def fitted_on(self, x: np.ndarray, y: Any, seed: int) -> Any:
+        estimator = clone(self.untrained)
         if "random_state" in estimator.get_params().keys() - self.settings.keys():
             estimator.set_params(random_state=seed)
-        if not self.classifies and not get_tags(estimator).target_tags.multi_output:
-            estimator = MultiOutputRegressor(estimator)
-        elif not self.classifies and get_tags(estimator).target_tags.single_output:
-            y = y[:, 0] if self.task.size == 1 else y
+        if not self.classifies:
+            takes = get_tags(estimator).target_tags
+            if takes.single_output and self.task.size == 1:
+                y = y[:, 0]
+            elif not takes.multi_output:
+                estimator = MultiOutputRegressor(estimator)
         try:
-            self.trained = make_pipeline(StandardScaler(), estimator).fit(x.astype(float), y)
-        except ValueError as error:
+            return estimator.fit(x, y)
+        except (ValueError, RuntimeError, OSError) as error:
             raise EmgpError(f"Cannot fit {self.name}: {' '.join(str(error).split())}") from None
-        self.load_weights(self.weights())  # what is scored is what a file brings back
 
     def step(self, chunk: Chunk, state: State) -> tuple[Chunk, State]:
         frames = chunk.reshape(len(chunk), self.input.width)
@@ -94,6 +101,48 @@ class Estimator(Stage):
 
     def load_weights(self, weights: Weights) -> None:
         self.trained = skops_file.load(weights["skops"].tobytes(), self.input.width)
+
+
+class TabPfn(Estimator):
+    """TabPFN has nothing to train: it reads its examples for each prediction, so they are what is
+    stored. They are reduced to 100 principal components."""
+
+    _SETTINGS = ("n_estimators", "ignore_pretraining_limits")  # others could name files to load
+
+    def make(self) -> Any:
+        if other := self.settings.keys() - set(self._SETTINGS):
+            raise unknown("TabPFN setting", min(other), self._SETTINGS)
+        try:
+            import tabpfn
+        except ImportError:
+            raise EmgpError("This estimator needs tabpfn: pip install 'emgp[tabpfn]'") from None
+        self.examples: Weights = {}
+        kind = tabpfn.TabPFNClassifier if self.classifies else tabpfn.TabPFNRegressor
+        return kind(**self.settings)
+
+    def learn(self, x: Chunk, y: Any, seed: int) -> None:
+        reduction = make_pipeline(StandardScaler(), PCA(min(100, *x.shape), random_state=seed))
+        rows = reduction.fit(x).transform(x)
+        stored = np.frombuffer(skops_file.dump(reduction), np.uint8)
+        self.load_weights({"reduction": stored, "rows": rows, "truth": y, "seed": np.array(seed)})
+
+    def weights(self) -> Weights:
+        return self.examples
+
+    def load_weights(self, weights: Weights) -> None:
+        self.examples = weights
+        reduction = skops_file.load(weights["reduction"].tobytes(), self.input.width)
+        fitted = self.fitted_on(weights["rows"], weights["truth"], int(weights["seed"]))
+        self.trained = make_pipeline(reduction, fitted)
+
+
+def estimator_decoder(
+    task: Task, estimator: str = "", settings: str = "", rows: PositiveInt | None = None
+) -> Estimator:
+    """A class of scikit-learn's by name, or `TabPFN`."""
+    if estimator == "TabPFN":
+        return TabPfn(task, estimator, settings, rows or 1000)
+    return Estimator(task, estimator, settings, rows or 10_000)
 
 
 def parse_settings(text: str) -> dict[str, Any]:

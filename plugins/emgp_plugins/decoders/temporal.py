@@ -9,12 +9,12 @@ from emgp.stage import State
 from emgp_plugins.decoders.network import NetworkDecoder
 
 _DROPOUT = 0.1
-_PER_ELECTRODE = 8  # values that each one brings to the dense layer
+PER_ELECTRODE = 8  # values that each one brings to the dense layer
 
 
 def merge_electrodes(size: int, width: int) -> nn.Layer:
     """From `(channels, size)` to `width` values. Training drops whole electrodes."""
-    narrow = nn.Dense(_PER_ELECTRODE) if size > _PER_ELECTRODE else nn.Identity()
+    narrow = nn.Dense(PER_ELECTRODE) if size > PER_ELECTRODE else nn.Identity()
     return nn.Sequential(narrow, nn.Dropout(_DROPOUT, whole=True), nn.Flatten(), nn.Dense(width))
 
 
