@@ -98,6 +98,7 @@ EMGP_INLINE void for_each_bin(const float* segment, Emit emit) {
   emit(2 * kEighth, Complex{real[0].re - real[2].re, real[1].re - real[3].re});
   finish(kEighth, {real[0].im, real[2].im}, {real[1].im, real[3].im});
   EMGP_UNROLL for (int k = 1; k < kEighth; ++k) {
+    asm volatile("" ::: "memory");  // or clang loads all first, and then spills it
     Complex even[2], odd[2];
     butterfly<Size, Size / 2>(k, quarters[0][k], quarters[2][k], even[0], even[1]);
     butterfly<Size, Size / 2>(k, quarters[1][k], quarters[3][k], odd[0], odd[1]);

@@ -51,8 +51,7 @@ class Nearest final : public Op {
   // A tile is (1 + size, kTile): a row of |code|^2 / 2, then the values. The last one is padded
   // with copies of its last code, whose first row is infinite.
   static constexpr int kTile = 12;
-  // The block of scores that stays in registers.
-  static constexpr int kCodes = kRegisters == 8 ? 6 : 4, kVectors = kRegisters == 8 ? 1 : 3;
+  static constexpr int kVectors = kRegisters == 8 ? 1 : 3;  // in a full batch
 
   struct Place {
     float along;  // the axis
@@ -115,24 +114,30 @@ class Nearest final : public Op {
     while (first > 0 && within_reach(edges_[first], -1)) score<Vectors>(--first, best);
 
     for (int v = 0; v < Vectors; ++v) {
+      const auto scores = [&](int tile) { return scores_ + (tile * Vectors + v) * (kTile + 1); };
       const vec limit = best[v] + margin[v];
-      const auto close = [&](vec score) { return wanted[v] & ~(score > limit); };
-      int winner[kLanes];
-      fill(winner, kLanes, -1);
+      ivec winner{}, rivals{};
       for (int tile = first; tile < end; ++tile) {
-        const vec* scores = scores_ + (tile * Vectors + v) * (kTile + 1);
-        if (!any(close(scores[kTile]))) continue;
-        for (int k = 0; k < kTile; ++k) {
-          if (!any(close(scores[k]))) continue;
-          for (unsigned hits = lane_bits(close(scores[k])); hits; hits &= hits - 1) {
-            const int lane = __builtin_ctz(hits), code = tile * kTile + k;
-            const float* vector = x + batch[v * kLanes + lane] * size_;
-            if (winner[lane] < 0 || beats(code, winner[lane], vector)) winner[lane] = code;
-          }
+        if (!any(wanted[v] & ~(scores(tile)[kTile] > limit))) continue;
+        ivec code = ivec{} + tile * kTile;
+        EMGP_UNROLL for (int k = 0; k < kTile; ++k, code += 1) {
+          const ivec far = scores(tile)[k] > limit;
+          winner = far ? winner : code;
+          rivals -= ~far;
         }
       }
       for (int lane = 0; lane < kLanes; ++lane) {
-        if (winner[lane] >= 0) found_[batch[v * kLanes + lane]] = float(names_[winner[lane]]);
+        if (!wanted[v][lane] || rivals[lane] == 0) continue;
+        const int q = batch[v * kLanes + lane];
+        int chosen = winner[lane];
+        for (int tile = first; rivals[lane] > 1 && tile < end; ++tile) {
+          if (scores(tile)[kTile][lane] > limit[lane]) continue;
+          for (int k = 0, code = tile * kTile; k < kTile; ++k, ++code) {
+            if (scores(tile)[k][lane] > limit[lane] || code == chosen) continue;
+            if (beats(code, chosen, x + q * size_)) chosen = code;
+          }
+        }
+        found_[q] = float(names_[chosen]);
       }
     }
   }
@@ -140,6 +145,7 @@ class Nearest final : public Op {
   // Stores a tile's scores followed by their lowest, and lowers `best` to that.
   template <int Vectors>
   [[gnu::noinline]] void score(int tile, vec* __restrict best) const {
+    constexpr int kCodes = kRegisters * 3 / 4 / Vectors;  // whose scores stay in registers
     const int size = size_;
     const vec* const negated = negated_;
     const float* const codes = codes_ + tile * kTile * (size + 1);

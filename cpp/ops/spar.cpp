@@ -6,7 +6,7 @@ namespace emgp::EMGP_ISA {
 namespace {
 
 // SPAR features: for each channel and band, entries of the logarithm of the cross-spectral matrix
-// of four neighbouring electrodes (docs/spar.md).
+// of four neighbouring electrodes (docs/tokens.md).
 //
 // A lane is one site. Sites are numbered row by row, so most pairs of neighbours lie in long runs
 // at a fixed distance. Each cross-spectrum is summed once, into a slot, for every patch that has
@@ -104,14 +104,12 @@ class Spar final : public Op {
   }
 
   template <int Size, int Segments>
-  [[gnu::noinline]] static void transform(const float* samples, float* spectra) {
-    for (int s = 0; s < Segments; ++s, samples += Size / 4 * kLanes, spectra += 2 * kRow) {
-      fft::for_each_bin<Size>(samples, [=](int k, fft::Complex bin) {
-        if (k < kFirstBin || k >= kFirstBin + kBins) return;
-        store(spectra + (k - kFirstBin) * Segments * 2 * kRow, bin.re);
-        store(spectra + (k - kFirstBin) * Segments * 2 * kRow + kRow, bin.im);
-      });
-    }
+  [[gnu::noinline]] static void transform(const float* segment, float* spectrum) {
+    fft::for_each_bin<Size>(segment, [=](int k, fft::Complex bin) {
+      if (k < kFirstBin || k >= kFirstBin + kBins) return;
+      store(spectrum + (k - kFirstBin) * Segments * 2 * kRow, bin.re);
+      store(spectrum + (k - kFirstBin) * Segments * 2 * kRow + kRow, bin.im);
+    });
   }
 
   template <int Segments>
@@ -126,8 +124,11 @@ class Spar final : public Op {
     float total[kBins][kWidest] = {};
     for (int site = 0; site < sites_; site += kLanes) {
       float *samples = samples_ + site * window_, *values = spectra_ + offset<Segments>(site);
-      khz_ == 1 ? transform<kSegmentMs, Segments>(samples, values)
-                : transform<2 * kSegmentMs, Segments>(samples, values);
+      for (int s = 0; s < Segments; ++s) {
+        (khz_ == 1 ? transform<kSegmentMs, Segments>
+                   : transform<2 * kSegmentMs, Segments>)(samples + s * kSpacingMs * khz_ * kLanes,
+                                                          values + 2 * s * kRow);
+      }
       vec* kept = reinterpret_cast<vec*>(samples);
       const vec* later = kept + hop();
       _Pragma("GCC unroll 4") for (int t = 0, end = window_ - hop(); t < end; ++t) {
@@ -136,14 +137,14 @@ class Spar final : public Op {
 
       vec power[kBins], all{};
       for (int bin = 0; bin < kBins; ++bin) {
-        vec squares{};
+        vec squares[2] = {};
         EMGP_UNROLL for (int r = 0; r < 2 * Segments; ++r) {
           const vec value = load(values + (bin * 2 * Segments + r) * kRow);
-          squares = fma(value, value, squares);
+          squares[r % 2] = r < 2 ? value * value : fma(value, value, squares[r % 2]);
         }
-        all += power[bin] = squares;
+        all += power[bin] = squares[0] + squares[1];
       }
-      const ivec valid = all < kLoudest;
+      const ivec valid = is_finite(all) & ~(all > kLoudest);
       store(validity_ + site, select(valid, vec{}, splat(kInvalid)));
       if (any(~valid)) {
         for (vec& bin : power) bin = select(valid, bin, vec{});
@@ -215,18 +216,19 @@ class Spar final : public Op {
   static EMGP_INLINE void add_bins(const float* a, const float* b, const float* weights, int bins,
                                    fft::Complex& total) {
     do {
-      vec re, plus, minus;
+      vec re_re, im_re, im_im, re_im;  // four short chains of additions, which can overlap
       EMGP_UNROLL for (int s = 0; s < Segments; ++s, a += 2 * kRow, b += 2 * kRow) {
-        const vec b_re = load_once(b), a_re = load_once(a);
-        re = s ? fma(a_re, b_re, re) : a_re * b_re;
+        const auto add = [s](vec& sum, vec x, vec y) { sum = s ? fma(x, y, sum) : x * y; };
+        const vec b_re = load_once(b), a_re = Same ? b_re : load_once(a);
+        add(re_re, a_re, b_re);
         const vec a_im = load_once(a + kRow);
-        plus = s ? fma(a_im, b_re, plus) : a_im * b_re;
-        const vec b_im = load_once(b + kRow);
-        re = fma(a_im, b_im, re);
-        minus = s ? fma(a_re, b_im, minus) : a_re * b_im;
+        add(im_re, a_im, b_re);
+        const vec b_im = Same ? a_im : load_once(b + kRow);
+        add(im_im, a_im, b_im);
+        add(re_im, a_re, b_im);
       }
-      total.re = fma(re, *weights, total.re);
-      if (!Same) total.im = fma(plus - minus, *weights, total.im);
+      total.re = fma(re_re + im_im, *weights, total.re);
+      if (!Same) total.im = fma(im_re - re_im, *weights, total.im);
       ++weights;
     } while (--bins);
   }

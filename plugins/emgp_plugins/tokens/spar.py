@@ -32,7 +32,7 @@ class SparRate(Resample):
 
 
 class SparFeatures(NativeStage):
-    """`(channels, 18)` every 20 ms, or 6 for `diagonal` and `power`; see docs/spar.md."""
+    """`(channels, 18)` every 20 ms, or 6 for `diagonal` and `power`; see docs/tokens.md."""
 
     def __init__(self, features: Features = "full", lean: bool = False) -> None:
         self.features, self.lean = features, lean
