@@ -27,8 +27,9 @@ sanitize: .venv/has-dev
 		ASAN_OPTIONS=detect_leaks=0 EMGP_TEST_EXTENSION="$$(echo build/sanitize/_native*.so)" \
 		$(BIN)/pytest -m native --capture=sys --numprocesses auto --maxprocesses 4
 
+# Saves its results, and compares with those of BASE or of the nearest earlier commit that has some.
 bench: .venv/has-dev
-	$(BIN)/pytest benchmarks
+	$(BIN)/pytest benchmarks --benchmark-autosave --benchmark-quiet $(if $(BASE),--against $(BASE))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,11 +3,25 @@
 import gc
 import time
 
+import history
 import pytest
 import torch
 from threadpoolctl import threadpool_limits
 
 RATIOS = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--against", metavar="COMMIT", help="compare with the results saved there")
+
+
+@pytest.fixture(scope="session")
+def earlier(pytestconfig):
+    against = pytestconfig.getoption("against")
+    rows = history.earlier_ratios(pytestconfig.rootpath / ".benchmarks", history.commits(against))
+    if against and not rows:
+        pytest.exit(f"Nothing is saved for {against}. Check it out, and run `make bench` there.", 2)
+    return rows
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +39,7 @@ def seconds(work, calls):
 
 
 @pytest.fixture
-def race(benchmark, request):
+def race(benchmark, request, earlier):
     """race(ours, peer, target) times both in turns, and fails unless ours is `target` times faster.
 
     Each side's time is its fastest round, which other work on the machine disturbs least.
@@ -53,6 +67,9 @@ def race(benchmark, request):
             ours_s=min(our_times), peer_s=min(peer_times), ratio=ratio, noise=noise, target=target
         )
         RATIOS.append((request.node.name, benchmark.extra_info))
+        if before := earlier.get(request.node.name):
+            benchmark.extra_info["fell"] = fell = history.fall(before, benchmark.extra_info)
+            assert not fell, fell
         assert ratio >= target, f"{ratio:.1f} times the peer's speed, where the target is {target}"
 
     return run

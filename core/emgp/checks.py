@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -103,15 +105,23 @@ class _Subject:
         middle = len(self.frames) // 2
         spread = np.linspace(1, len(self.frames) - 1, 12).astype(int).tolist()
         for cut in {*spread, *range(middle, min(middle + 8, len(times)))}:
-            changed = self.frames.copy()
-            changed[cut:] = np.roll(changed, 17, axis=0)[cut:] * 3
             earlier = int(np.searchsorted(stamps, times[cut] - 1e-9))
-            first = self._first_difference(self.stage.run(changed)[:earlier], self.output[:earlier])
-            if first is not None:
+            if (first := self._first_change(cut, earlier)) is not None:
+                unaffected = partial(self._is_unaffected, first)
+                latest = bisect_left(range(len(times)), True, cut, key=unaffected) - 1
                 raise ConformanceError(
                     f"The output at {1000 * stamps[first]:g} ms depends on the input at "
-                    f"{1000 * times[cut]:g} ms or later."
+                    f"{1000 * times[latest]:g} ms."
                 )
+
+    def _first_change(self, cut: int, outputs: int) -> int | None:
+        """Of the first `outputs`, when the input is another from frame `cut` on."""
+        changed = self.frames.copy()
+        changed[cut:] = np.roll(changed, 17, axis=0)[cut:] * 3
+        return self._first_difference(self.stage.run(changed)[:outputs], self.output[:outputs])
+
+    def _is_unaffected(self, output: int, cut: int) -> bool:
+        return self._first_change(cut, output + 1) is None
 
     def check_chunks(self, stage: Stage) -> None:
         state, parts, position = stage.start(), [], 0

@@ -16,6 +16,9 @@ from emgp import hookspecs
 from emgp.errors import EmgpError, unknown
 from emgp.options import configure, split_options
 
+HOOK_VERSION = 1
+"""Rises with each addition to the hooks. A plugin states its need as `EMGP_HOOK_VERSION`."""
+
 KINDS = tuple(name[5:] for name in vars(hookspecs) if name.startswith("emgp_"))
 
 
@@ -65,7 +68,10 @@ class Registry:
         manager = pluggy.PluginManager("emgp")
         manager.add_hookspecs(hookspecs)
         try:
-            manager.register(load())
+            plugin = load()
+            if (needed := getattr(plugin, "EMGP_HOOK_VERSION", 1)) > HOOK_VERSION:
+                raise EmgpError(f"It needs hook version {needed}; this emgp has {HOOK_VERSION}.")
+            manager.register(plugin)
             manager.check_pending()
             self.entries += [
                 Entry(kind, name, provider, factory)

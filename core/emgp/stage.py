@@ -102,6 +102,13 @@ class NativeStage(Stage):
         frames = state.push(chunk.reshape(len(chunk), self.input.width))
         return frames.reshape(len(frames), *self.output.shape), state
 
+    def run_batch(self, streams: Chunk) -> Chunk:
+        machine, outputs = self.start(), []
+        for frames in streams:
+            machine.reset()
+            outputs.append(self.step(frames, machine)[0])
+        return np.stack(outputs)
+
 
 class Lowered(NativeStage):
     """A program between two known specs."""

@@ -1,51 +1,34 @@
 """Every registered stage and recipe keeps the promises, and the checks catch those that do not."""
 
-from dataclasses import fields
-
 import numpy as np
 import pytest
 
 import emgp
 from emgp import nn, ops
-from emgp.checks import CLASSES, ConformanceError, check_stage, noise_data
+from emgp.authoring.conformance import INPUTS, check_plugin, checked_stage
+from emgp.checks import ConformanceError, check_stage, noise_data
 from emgp.plugins import registry
 from support import assert_same_everywhere
 
-RING = emgp.Spec.signal(2000, 8, emgp.Montage.ring(8))
-LATENT = emgp.Spec.signal(250, 16)
-INPUTS = {
-    "preprocessors": RING,
-    "temporal_modules": LATENT,
-    "tokenizers": RING,
-    "decoders": emgp.Spec(LATENT.rate / 5, (8, 6), RING.montage),
-    "smoothers": emgp.Spec.signal(250, CLASSES.size),
-}
-
-
-def maker(kind, name):
-    return lambda: emgp.create(kind, name, *([CLASSES] if kind == "decoders" else []))
+LATENT = INPUTS["temporal_modules"]
+STAGES = [(kind, name) for kind in INPUTS for name in registry().names(kind)]
 
 
 @pytest.mark.native
-@pytest.mark.parametrize(
-    ("kind", "name"), [(kind, name) for kind in INPUTS for name in registry().names(kind)]
-)
+@pytest.mark.parametrize(("kind", "name"), [*STAGES, ("recipes", "cema:memory=continuous")])
 def test_registered_stage(kind, name):
-    data = noise_data(INPUTS[kind])
-    stage = check_stage(maker(kind, name), data=data)
+    stage, data = checked_stage(kind, name)
     if op := stage.lower():
         assert_same_everywhere(op, data.train[0].frames)
 
 
-@pytest.mark.native
-@pytest.mark.parametrize("name", [*registry().names("recipes"), "cema:memory=continuous"])
-def test_registered_recipe(name):
-    recipe, data = emgp.create("recipes", name), noise_data(RING)
-    if "max_epochs" in {field.name for field in fields(recipe)}:
-        recipe = emgp.create("recipes", name, options={"max_epochs": 1})
-    stage = check_stage(lambda: recipe.pipeline(CLASSES), data=data, fitted=recipe.fit(RING, data))
-    if op := stage.lower():
-        assert_same_everywhere(op, data.train[0].frames)
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(kind, name) for kind in ("adapters", "metrics") for name in registry().names(kind)],
+)
+def test_registered_adapter_or_metric(kind, name):
+    recipe = "montage:width=16:layers=1" if name.startswith("adabn") else "cema"
+    assert len(check_plugin(name, kind=kind, recipe=recipe)) == 1
 
 
 @pytest.mark.native
@@ -74,7 +57,7 @@ class Faulty(emgp.Stage):
 
 class Peeks(Faulty):
     def step(self, chunk, state):
-        return np.concatenate([chunk[1:], chunk[-1:]]), state
+        return np.roll(chunk, -12, axis=0), state
 
 
 class Forgets(Faulty):
@@ -114,7 +97,7 @@ class NeverRecovers(Faulty):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (Peeks, r"output at (\d+) ms depends on the input at"),
+        (Peeks, "output at 0 ms depends on the input at 12 ms"),
         (Forgets, "in chunks"),
         (Counts, "second time"),
         (LosesItsFit, "saved and loaded"),

@@ -1,10 +1,12 @@
 from json import dumps
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from emgp_cli.terminal import Json, print_table, say
 
-command = typer.Typer(help="See what is installed.")
+command = typer.Typer(help="List, start and check plugins.")
 
 
 @command.callback(invoke_without_command=True)
@@ -31,3 +33,36 @@ def list_plugins(json: Json = False) -> None:
         print(f"broken: {provider}: {cause}")
     for clash in found.clashes():
         say(clash, "yellow")
+
+
+@command.command()
+def new(
+    name: str,
+    kind: Annotated[
+        str,
+        typer.Option(help="dataset, preprocessor, temporal-module, tokenizer, adapter or metric."),
+    ],
+    out: Annotated[Path | None, typer.Option(help="The folder. Default: emgp-NAME.")] = None,
+) -> None:
+    """Write a plugin package that works as it is."""
+    from emgp.authoring.scaffold import scaffold
+
+    print(folder := scaffold(name, kind, out))
+    say(f"{folder / 'README.md'} says how to install, test and run it.")
+
+
+@command.command()
+def check(
+    name: Annotated[str, typer.Argument(help="A plugin, or the package that provides some.")],
+    data: Annotated[Path | None, typer.Option(help="The folder of a dataset.")] = None,
+    recipe: Annotated[str, typer.Option(help="The recipe that an adapter is tried on.")] = "cema",
+) -> None:
+    """Run the conformance checks, and explain a failure."""
+    from emgp.authoring.conformance import check_plugin
+    from emgp.checks import ConformanceError
+
+    try:
+        print(*check_plugin(name, data=data, recipe=recipe), sep="\n")
+    except ConformanceError as error:
+        say(str(error), "red")
+        raise typer.Exit(1) from None

@@ -93,7 +93,7 @@ def verify(
     frames = np.asarray(samples, np.float32)
     source = firmware.model.source.spec
     update = source.rate / firmware.output.rate if firmware.packets else source.frames(100)
-    edges = np.arange(0, len(frames) + update, float(update)).round().astype(np.int32)
+    edges = np.arange(0, len(frames) + float(update), float(update)).round().astype(np.int32)
     with TemporaryDirectory() as scratch:
         work = Path(scratch)
         frames.tofile(work / "samples.f32")

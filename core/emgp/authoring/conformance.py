@@ -1,0 +1,176 @@
+"""The checks for each kind of plugin."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from emgp.adapter import calibrate
+from emgp.catalogue import open_dataset
+from emgp.checks import CLASSES, ConformanceError, check_stage, noise_data
+from emgp.errors import unknown
+from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.scored import Scored
+from emgp.examples import TrainingData
+from emgp.model import Model
+from emgp.model_file import load
+from emgp.montage import Montage
+from emgp.options import split_options
+from emgp.pipeline import Pipeline
+from emgp.plugins import create, registry, singular
+from emgp.prediction import Prediction
+from emgp.recipe import Recipe
+from emgp.source import Source
+from emgp.spec import Spec
+from emgp.stage import Stage
+from emgp.task import Targets
+
+RING = Spec.signal(2000, 8, Montage.ring(8))
+INPUTS = {
+    "preprocessors": RING,
+    "temporal_modules": Spec.signal(250, 16),
+    "tokenizers": RING,
+    "decoders": replace(RING, rate=RING.rate / 40, shape=(8, 6)),
+    "smoothers": Spec.signal(250, CLASSES.size),
+    "recipes": RING,
+}
+"""What the plugins that make stages are checked on."""
+
+
+def check_plugin(
+    choice: str,
+    *,
+    kind: str | None = None,
+    data: str | PathLike[str] | None = None,
+    recipe: str = "cema",
+) -> list[str]:
+    """Checks what `choice` names, or all that the package of that name provides.
+
+    Returns a line for each plugin that passed, and raises `ConformanceError` for one that did not.
+    A dataset is read from `data`, and an adapter is tried on a model of `recipe`.
+    """
+    name, _ = split_options(choice)
+    package, found = name.replace("-", "_"), registry()
+    entries = [entry for entry in found.entries if kind in (None, entry.kind)]
+    chosen = [(entry.kind, choice) for entry in entries if entry.name == name]
+    chosen = chosen or [(entry.kind, entry.name) for entry in entries if entry.provider == package]
+    for provider in {package, f"emgp_{package}"} & found.broken.keys():
+        raise ConformanceError(f"{provider} does not load: {found.broken[provider]}")
+    if not chosen:
+        raise unknown("plugin", name, {entry.name for entry in entries})
+    return [_Check(*each, data, recipe).run() for each in chosen]
+
+
+def checked_stage(kind: str, choice: str) -> tuple[Stage, TrainingData]:
+    """A plugin's stage that has passed `check_stage`, and the data that it passed on."""
+    data = noise_data(INPUTS[kind])
+    if kind == "recipes":
+        recipe = _brief(choice)
+        fitted = recipe.fit(RING, data)
+        return check_stage(lambda: recipe.pipeline(CLASSES), data=data, fitted=fitted), data
+    task = [CLASSES] if kind == "decoders" else []
+    return check_stage(lambda: create(kind, choice, *task), data=data), data
+
+
+def _brief(choice: str) -> Recipe:
+    """The recipe, with one epoch if it has epochs."""
+    has_epochs = "max_epochs" in {field.name for field in fields(create("recipes", choice))}
+    recipe: Recipe = create("recipes", choice, options={"max_epochs": 1} if has_epochs else {})
+    return recipe
+
+
+def _require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise ConformanceError(otherwise)
+
+
+@dataclass(frozen=True)
+class _Check:
+    kind: str
+    choice: str
+    data: str | PathLike[str] | None
+    recipe: str
+
+    def run(self) -> str:
+        checks: dict[str, Callable[[], str]] = {
+            **dict.fromkeys(INPUTS, self.stage),
+            "datasets": self.dataset,
+            "adapters": self.adapter,
+            "metrics": self.metric,
+        }
+        title = f"The {singular(self.kind)} {self.choice}"
+        try:
+            return f"{title} {checks.get(self.kind, self.loads)()}."
+        except ConformanceError as error:
+            raise ConformanceError(f"{title} fails. {error}") from error
+
+    def loads(self) -> str:
+        create(self.kind, self.choice)
+        return "loads; its kind has no further checks"
+
+    def stage(self) -> str:
+        stage, _ = checked_stage(self.kind, self.choice)
+        where = "natively, and exports" if stage.lower() else "in Python, and does not export to C"
+        return f"is causal, repeatable and saved whole in any chunks; it runs {where}"
+
+    def dataset(self) -> str:
+        corpus, again = (Corpus(open_dataset(self.choice, self.data)) for _ in range(2))
+        listed = corpus.dataset.sessions()
+        _require(len(set(listed)) == len(listed), "It lists a session twice.")
+        _require(
+            all(isinstance(n, str) for s in listed for n in s), "A session's names are not text."
+        )
+        _require(corpus.digest == again.digest, "It gives other recordings when it is read again.")
+        return f"has {len(listed)} sessions that agree in rate and channels, and reads alike twice"
+
+    def adapter(self) -> str:
+        data, recipe = noise_data(RING, seconds=6), _brief(self.recipe)
+        name, example = split_options(self.recipe)[0], next(iter(data.validation))
+        model = Model.of(name, recipe, CLASSES, Source(RING), recipe.fit(RING, data))
+        before = {key: array.copy() for key, array in model.weights.items()}
+        samples = np.roll(example.frames, 1, axis=1)
+        first, second = (
+            calibrate(create("adapters", self.choice), model, samples.copy(), example.truth)
+            for _ in range(2)
+        )
+        _require(isinstance(first, Model), f"It returns a {type(first).__name__}, not a Model.")
+        unchanged = all(np.array_equal(before[key], model.weights[key]) for key in before)
+        _require(unchanged, "It changes the model that it is given.")
+        with TemporaryDirectory() as folder:
+            second.save(path := Path(folder, "model.safetensors"))
+            outputs = [adapted.stream().push(samples).values for adapted in (first, load(path))]
+        _require(np.isfinite(outputs[0][-1]).all(), "The adapted model gives invalid outputs.")
+        _require(np.allclose(*outputs, equal_nan=True), "It gives another model the second time.")
+        pipeline: Pipeline = first.pipeline()
+        check_stage(lambda: recipe.pipeline(CLASSES), data=data, fitted=pipeline)
+        return f"leaves a {name} model as it was, and repeatably gives a causal one that saves"
+
+    def metric(self) -> str:
+        (example,) = noise_data(RING).train
+        rng, spec = np.random.default_rng(0), RING.every(40, first=200)
+        values = rng.dirichlet(np.ones(CLASSES.size), 145).astype(np.float32)
+        values[50:60] = np.nan
+        truth = rng.standard_normal((len(example.truth), 3), np.float32)
+        targets = Targets(("a", "b", "c"), mean=(0, 0, 0))
+        names: list[str] = []
+        for task, stream in ((CLASSES, example), (targets, replace(example, truth=truth))):
+            scored = Scored(stream, Prediction(values, task, spec))
+            for array in (scored.truth, scored.predicted, scored.known, values):
+                array.flags.writeable = False
+            try:
+                scores = [dict(create("metrics", self.choice)([scored])) for _ in range(2)]
+                first, second = (json.dumps(each, allow_nan=False) for each in scores)
+            except Exception as error:
+                raise ConformanceError(
+                    f"On {type(task).__name__} it must leave its input alone, and give plain "
+                    f"finite numbers, None, or nothing: {error!r}"
+                ) from error
+            _require(first == second, "It gives other scores the second time.")
+            names += scores[0]
+        return f"gives the same {len(names)} scores twice, and copes with classes and with targets"

@@ -1,0 +1,183 @@
+import json
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from support import TINY, cli, refusal, tiny_recording, tiny_run
+
+import emgp
+from emgp.export.onnx.file import run_onnx
+from emgp.export.project import SOURCES
+from emgp.export.targets import export
+from emgp.export.verify import CORTEX_M55, HOST
+from emgp.tokens.halves import Halves
+
+
+def needs(chip):
+    return pytest.mark.skipif(bool(chip.missing()), reason=f"absent: {', '.join(chip.missing())}")
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A model file and a recording for it."""
+    tiny_run().model.save(tmp_path / "m.safetensors")
+    np.save(tmp_path / "x.npy", tiny_recording().samples[:3000])
+    return tmp_path / "m.safetensors", tmp_path / "x.npy"
+
+
+@needs(HOST)
+def test_the_c_example_prints_the_labels_whatever_they_are(tmp_path):
+    labels = ('"); abort(); /*', "*/", "??/", "\\", "%s%n", "Faust ✊", "a\tb")
+    model, samples = (
+        replace(tiny_run().model, task=emgp.Classes(labels, labels)),
+        tiny_recording().samples,
+    )
+    export(model, "c", tmp_path)
+    samples.tofile(tmp_path / "samples.f32")
+    for command in (
+        ["cmake", "-B", "build", *HOST.options],
+        ["cmake", "--build", "build", "-t", "example"],
+    ):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    printed = subprocess.check_output(
+        tmp_path / "build" / "example", cwd=tmp_path, encoding="utf-8"
+    )
+    expected = model.predict(samples)
+    assert printed.splitlines() == [
+        f"{t:.3f} {x}" for t, x in zip(expected.times, expected.labels, strict=True)
+    ]
+
+    needed = subprocess.check_output(["nm", "-u", tmp_path / "build" / "libemgp.a"], text=True)
+    foreign = {
+        line.split()[-1] for line in needed.splitlines() if " U " in line and "emgp" not in line
+    }
+    assert foreign <= {
+        "memcmp",
+        "memcpy",
+        "memmove",
+        "memset",
+        "_GLOBAL_OFFSET_TABLE_",
+        "__stack_chk_fail",
+    }
+
+
+@needs(CORTEX_M55)
+def test_the_command_verifies_firmware(files, tmp_path):
+    done = cli(
+        "export",
+        files[0],
+        "--target",
+        "cortex-m55",
+        "--out",
+        tmp_path / "a b",
+        "--verify",
+        files[1],
+    )
+    assert "250 outputs equal the host's" in done.stdout
+    assert "Estimated load at 400 MHz" in done.stdout
+    assert (tmp_path / "a b" / "arm" / "cortex-m55.cmake").exists()
+
+
+@needs(HOST)
+def test_a_difference_from_the_host_is_caught_and_nothing_is_written(tmp_path, monkeypatch):
+    def write_wrongly(firmware, folder, board):
+        write(firmware, folder, board=board)
+        source = folder / "runtime" / "ops" / "softmax.cpp"
+        source.write_text(source.read_text().replace("1.0f /", "1.0000002f /"))
+
+    write = emgp.export.targets.write_project
+    monkeypatch.setattr("emgp.export.targets.write_project", write_wrongly)
+    with pytest.raises(emgp.EmgpError, match="differ from the host's"):
+        export(emgp.run("lda", dataset=TINY).model, "c", tmp_path / "out", verify=tiny_recording())
+    assert list(tmp_path.iterdir()) == []
+
+
+@needs(CORTEX_M55)
+def test_the_boundary_matcher_builds_for_the_chip(tmp_path):
+    source = '#include "boundaries.hpp"\ntemplate class emgp::BoundaryMatcher<int32_t>;'
+    command = "arm-none-eabi-g++ -std=c++20 -mcpu=cortex-m55 -O2 -Wall -Werror -fno-exceptions -c -x c++ -"
+    subprocess.run(
+        [*command.split(), f"-I{SOURCES}", "-o", tmp_path / "o"],
+        input=source,
+        text=True,
+        check=True,
+    )
+    assert b"match" in (tmp_path / "o").read_bytes()
+
+
+def test_export_prints_sizes_and_keeps_other_files(files, tmp_path):
+    arguments = ("export", files[0], "--target", "cortex-m55", "--out", tmp_path / "out")
+    assert json.loads(cli(*arguments, "--json").stdout)["program_bytes"] > 4 * 6968
+    (tmp_path / "out" / "main.c").write_text("mine")
+    assert "--force" in refusal(*arguments)
+    assert "RAM" in cli(*arguments, "--force").stdout
+    assert (tmp_path / "out" / "main.c").read_text() == "mine"
+    assert "spar.cpp" not in {path.name for path in (tmp_path / "out").rglob("*.cpp")}
+
+
+def test_a_missing_tool_is_named_with_its_install_command(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    message = refusal(
+        "export", files[0], "--target", "cortex-m55", "--out", tmp_path / "o", "--verify", files[1]
+    )
+    assert "qemu-system-arm" in message.partition("apt-get install")[2]
+
+
+def test_a_stage_that_cannot_be_exported_is_named(tmp_path):
+    with pytest.raises(emgp.EmgpError, match=r"'body' \(CausalTransformer\)"):
+        export(tiny_run("ct").model, "c", tmp_path)
+    with pytest.raises(emgp.EmgpError, match=r"'windows' \(WindowFeatures\)"):
+        export(emgp.run("lda:features=ar", dataset=TINY).model, "onnx", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "cema:max_epochs=1",
+        "cema:max_epochs=1:memory=continuous:rate_hz=800",
+        "ct:max_epochs=1",
+        "lda",
+        "log-lda",
+        "steady",
+        "montage:max_epochs=1:width=16:layers=1",
+    ],
+)
+def test_onnx_gives_the_models_probabilities_and_recovers_from_a_gap(recipe, tmp_path):
+    model, samples = emgp.run(recipe, dataset=TINY).model, tiny_recording().samples.copy()
+    samples[700:705, 1] = np.nan
+    export(model, "onnx", tmp_path)
+    onnx.checker.check_model(path := tmp_path / "model.onnx")
+    assert str(Path(emgp.__file__).parent).encode() not in path.read_bytes()
+    outputs = run_onnx(path, samples)
+    assert len(outputs) > 20
+    np.testing.assert_allclose(outputs, model.predict(samples).values[: len(outputs)], atol=2e-3)
+
+    samples[3000:3600] = np.nan
+    invalid = np.isnan(run_onnx(path, samples)[:, 0])
+    assert invalid[~model.predict(samples).valid[: len(outputs)]].all()
+    assert not invalid[-5:].any()
+
+
+@pytest.mark.parametrize("decoder", ["spatial-tcn", "transformer"])
+def test_onnx_decodes_pose_from_tokens(decoder, tmp_path):
+    def with_pose(trial):
+        pose = np.eye(7, 3, dtype=np.float32)[trial.labels]
+        return replace(trial, labels=None, targets=pose, target_names=tuple("xyz"))
+
+    class Poses(emgp.Dataset):
+        sessions = emgp.create("datasets", TINY).sessions
+
+        def load(self, *session):
+            return [with_pose(trial) for trial in emgp.create("datasets", TINY).load(*session)]
+
+    options = {"codes": 16, "decoder": f"{decoder}:max_epochs=1:millions=0.01"}
+    model, samples = (
+        emgp.run("spar", dataset=Poses(), options=options).model,
+        tiny_recording().samples,
+    )
+    assert export(model, "onnx", tmp_path, verify=samples)["outputs"] > 100
+    outputs = run_onnx(tmp_path / "model.onnx", Halves.of(model).wearable.run(samples))
+    np.testing.assert_allclose(outputs, model.predict(samples).values[: len(outputs)], atol=1e-4)

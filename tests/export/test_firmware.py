@@ -1,0 +1,104 @@
+"""The exported C++ gives the host's bits on real signal, within its instruction budgets.
+
+Counts are deterministic. The budgets are for Clang 19, whose Helium code is shorter than GCC's.
+"""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from workloads import armband, grid, run_on
+
+import emgp
+from emgp.adapter import adapt
+from emgp.export.verify import CORTEX_M55, NEON
+
+KIB = 1024
+CONTINUOUS = "cema:memory=continuous:max_epochs=2"
+
+pytestmark = pytest.mark.skipif(
+    bool(CORTEX_M55.missing()) or not shutil.which("clang-19"),
+    reason="the Cortex-M55 toolchain is absent; see docs/devices.md",
+)
+
+
+def show(name, found, channels=1):
+    mean, most = found.instructions.mean() / channels, found.instructions.max() / channels
+    print(f"\n{name}: {mean:,.0f} instructions on average, {most:,.0f} at most; ", end="")
+    print(
+        f"{found.load(400):.2%} of 400 MHz; RAM {found.ram / KIB:.1f}, flash {found.flash / KIB:.0f} KiB"
+    )
+
+
+def test_continuous_cema(real, tmp_path):
+    found = run_on(*armband(real("3dc"), CONTINUOUS, channels=8, rate=3000), tmp_path)
+    show("continuous cema", found)
+    assert 100_000 < found.instructions.min() <= found.instructions.max() <= 150_000
+    assert found.ram <= 32 * KIB
+
+
+def test_steady(real, tmp_path):
+    found = run_on(*armband(real("3dc"), "steady"), tmp_path)
+    show("steady", found)
+    assert found.instructions.max() <= 1_200_000
+
+
+def test_spar_as_in_the_paper(real, tmp_path):
+    found = run_on(*grid(real("formats"), "spar"), tmp_path)
+    show("SPAR, per channel", found, 320)
+    assert found.instructions.mean() <= 22_000 * 320
+
+
+def test_lean_spar(real, tmp_path):
+    found = run_on(*grid(real("formats"), "spar:lean=true"), tmp_path)
+    show("lean SPAR, per channel", found, 320)
+    assert found.instructions.mean() <= 11_000 * 320
+    assert found.instructions.max() <= 14_500 * 320
+    assert found.ram <= 512 * KIB
+
+
+def test_lean_spar_with_resampling(real, tmp_path):
+    show(
+        "lean SPAR from 2,048 Hz",
+        run_on(*grid(real("formats"), "spar:lean=true", 2048), tmp_path),
+        320,
+    )
+
+
+def test_vq(real, tmp_path):
+    model, samples = grid(real("formats"), "vq:steps=10", channels=64)
+    show("vq, per channel", run_on(model, samples[:1400], tmp_path), 64)
+
+
+@pytest.mark.parametrize("recipe", ["cnn:max_epochs=2", "cema:max_epochs=2", "lda"])
+def test_other_recipes_also_through_a_gap(real, tmp_path, recipe):
+    model, samples = armband(real("3dc"), recipe)
+    samples = samples.copy()
+    samples[1000:1003, 2] = samples[2000:2200] = np.nan
+    show(recipe, run_on(model, samples, tmp_path))
+
+
+def test_an_adapted_model(real, tmp_path):
+    model, _ = armband(real("3dc"), "log-lda")
+    trials = emgp.create("datasets", "3dc", real("3dc")).load("2", "test")[:11]
+    turned = [replace(trial, samples=np.roll(trial.samples, 2, axis=1)) for trial in trials]
+    adapted = adapt(model, turned, "shift-align")
+    assert "reorder" in {op.name for op in adapted.program.walk()}
+    show("adapted log-lda", run_on(adapted, turned[1].samples, tmp_path))
+
+
+def test_gcc_builds_the_same_bits(real, tmp_path):
+    gcc = replace(CORTEX_M55, options=["-DEMGP_CLANG=OFF"])
+    show(
+        "continuous cema by GCC", run_on(*armband(real("3dc"), CONTINUOUS, 8, 3000), tmp_path, gcc)
+    )
+
+
+@pytest.mark.parametrize("recipe", ["cema:max_epochs=2", "steady"])
+def test_neon(real, tmp_path, recipe):
+    run_on(*armband(real("3dc"), recipe), tmp_path, NEON)
+
+
+def test_neon_tokens(real, tmp_path):
+    run_on(*grid(real("formats"), "spar", 2048, channels=64), tmp_path, NEON)
