@@ -86,11 +86,23 @@ EMGP_INLINE vec fma(vec a, float b, vec c) {
 
 EMGP_INLINE vec select(ivec mask, vec yes, vec no) { return mask ? yes : no; }
 EMGP_INLINE vec abs(vec v) { return vec(uvec(v) & 0x7fffffffu); }
-EMGP_INLINE ivec is_finite(vec v) { return abs(v) < __builtin_inff(); }
+EMGP_INLINE ivec is_finite(vec v) { return ivec(abs(v)) < 0x7f800000; }
 EMGP_INLINE vec to_float(ivec v) { return __builtin_convertvector(v, vec); }
 
+// Clang 19 turns a comparison with a known scalar around, into Helium's "less than", which is also
+// true for NaN. It leaves a comparison of two unknown vectors alone.
+EMGP_INLINE vec unknown(vec v) {
+#if defined(__ARM_FEATURE_MVE) && defined(__clang__)
+  asm("" : "+t"(v));
+#endif
+  return v;
+}
+
 // Bounds that keep NaN, so that an invalid value stays invalid.
-EMGP_INLINE vec at_least(vec v, vec bound) { return select(v < bound, bound, v); }
+EMGP_INLINE vec at_least(vec v, vec bound) {
+  bound = unknown(bound);
+  return select(bound > v, bound, v);
+}
 EMGP_INLINE vec at_most(vec v, vec bound) { return select(v > bound, bound, v); }
 
 // Correctly rounded everywhere, like division; Helium does both one lane at a time.
@@ -133,7 +145,7 @@ EMGP_INLINE unsigned lane_bits(ivec mask) {
 
 EMGP_INLINE bool any(ivec mask) {
 #if defined(__ARM_FEATURE_MVE)
-  return vcmpneq_n_s32(mask, 0) != 0;
+  return vcmpneq_n_s32(int32x4_t(mask), 0) != 0;
 #else
   return lane_bits(mask) != 0;
 #endif
@@ -153,7 +165,7 @@ EMGP_INLINE vec load_once(const float* from) {
 // Lane i is from[index[i]].
 EMGP_INLINE vec gather(const float* from, ivec index) {
 #if defined(__ARM_FEATURE_MVE)
-  return vldrwq_gather_shifted_offset_f32(from, uvec(index));
+  return vldrwq_gather_shifted_offset_f32(from, uint32x4_t(index));
 #else
   vec v{};
   EMGP_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = from[index[i]];

@@ -71,11 +71,13 @@ def test_vq(real, tmp_path):
     show("vq, per channel", run_on(model, samples[:1400], tmp_path), 64)
 
 
-@pytest.mark.parametrize("recipe", ["cnn:max_epochs=2", "cema:max_epochs=2", "lda"])
-def test_other_recipes_also_through_a_gap(real, tmp_path, recipe):
+@pytest.mark.parametrize(
+    "recipe", ["cnn:max_epochs=2", "cema:max_epochs=2", "lda", "steady", "spar:codes=64"]
+)
+def test_the_chip_masks_gaps_as_the_host_does(real, tmp_path, recipe):
     model, samples = armband(real("3dc"), recipe)
     samples = samples.copy()
-    samples[1000:1003, 2] = samples[2000:2200] = np.nan
+    samples[1000:1003, 2] = samples[2000:2200] = samples[3000:3400, 5] = np.nan
     show(recipe, run_on(model, samples, tmp_path))
 
 

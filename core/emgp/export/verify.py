@@ -99,7 +99,8 @@ def verify(
         frames.tofile(work / "samples.f32")
         np.diff(edges.clip(max=len(frames))).tofile(work / "updates.i32")
         status.info("Building")
-        _call(["cmake", "-S", project.resolve(), "-B", work, *chip.options], work)
+        shutil.copytree(project, work / "project")  # paths that a compiler cache meets again
+        _call(["cmake", "-S", "project", "-B", ".", *chip.options], work)
         _call(["cmake", "--build", work, "--target", "verify", "--parallel", "2"], work)
         status.info("Running %.1f s of signal", len(frames) / source.rate)
         *counts, stack = map(int, _call([*chip.launcher, work / "verify"], work).split())
