@@ -11,7 +11,8 @@ from emgp.plugins import registry
 from support import assert_same_everywhere
 
 LATENT = INPUTS["temporal_modules"]
-STAGES = [(kind, name) for kind in INPUTS for name in registry().names(kind)]
+ELSEWHERE = {"language-model"}  # its default is a download; tests/decoders checks a small one
+STAGES = [(kind, name) for kind in INPUTS for name in sorted({*registry().names(kind)} - ELSEWHERE)]
 
 
 @pytest.mark.native
