@@ -11,11 +11,12 @@ from scipy.special import softmax
 
 import emgp
 from emgp import nn
+from emgp.export.targets import export
 from emgp.recipe import seeded
 from emgp_plugins.datasets.simulated_grid import layout
 from emgp_plugins.decoders.spatial import GridConv
 from emgp_plugins.decoders.temporal import Attention
-from support import assert_same_everywhere, noise
+from support import TINY, assert_same_everywhere, noise, tiny_recording
 
 RATE = Fraction(50)
 POSE = emgp.Targets(tuple(map(str, range(48))))
@@ -105,3 +106,12 @@ def test_dropout_of_whole_electrodes_acts_in_training_only():
     assert kept.unique().tolist() == [0, 2]
     assert (kept == kept[:, :1, :, :1]).all()
     assert (layer.eval()(x)[0] == x).all()
+
+
+@pytest.mark.parametrize("name", ["spatial-tcn", "transformer"])
+def test_the_receiver_exports_to_onnx(name, tmp_path):
+    pytest.importorskip("onnxruntime")
+    options = {"codes": 16, "decoder": f"{name}:millions=0.01:max_epochs=1"}
+    model = emgp.run("spar", dataset=TINY, options=options).model
+    figures = export(model, "onnx", tmp_path / "out", verify=tiny_recording())
+    assert figures["difference"] < 1e-4 < figures["outputs"]
