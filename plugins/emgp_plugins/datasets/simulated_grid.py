@@ -44,7 +44,8 @@ _CONDUCTION_MM_PER_S = 4000
 
 def layout() -> tuple[Montage, Array]:
     """Three 8 x 8 grids near the elbow and two of 13 x 5 near the wrist, with positions in mm."""
-    grids, positions = [], []
+    grids: list[Grid] = []
+    positions = []
     for shape, count, radius, along, spacing in ((8, 8), 3, 40, 0, 10), ((13, 5), 2, 34, 110, 8):
         rows, columns = np.unravel_index(np.arange(64), shape)
         for index in range(count):

@@ -11,6 +11,7 @@ def emgp_decoders() -> dict[str, Deferred]:
         "spatial-tcn": Deferred(f"{__name__}.spatial:SpatialTcn", "CNN over the grids, then a TCN"),
         "tcn": Deferred(f"{__name__}.temporal:Tcn", "Dilated causal convolutions"),
         "transformer": Deferred(f"{__name__}.temporal:Transformer", "Attention to recent frames"),
+        "language-model": Deferred(f"{__name__}.language:LanguageDecoder", "A frozen one, by name"),
         "sklearn": Deferred(f"{__name__}.estimator:estimator_decoder", "Any of its estimators"),
     }
 

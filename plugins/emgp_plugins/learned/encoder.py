@@ -20,7 +20,7 @@ def fourier_basis() -> Tensor:
     """`(WINDOW, 2 * BINS)`: cosines, then sines, under a Hann window and blind to the mean."""
     taper = torch.hann_window(WINDOW, periodic=False)
     angles = 2 * torch.pi * torch.outer(torch.arange(WINDOW), torch.arange(1, BINS + 1)) / WINDOW
-    basis = torch.hstack([angles.cos(), angles.sin()]) * (taper / taper.norm())[:, None]
+    basis: Tensor = torch.hstack([angles.cos(), angles.sin()]) * (taper / taper.norm())[:, None]
     return basis - basis.mean(dim=0)
 
 
