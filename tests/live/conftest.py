@@ -1,20 +1,15 @@
-import os
 import subprocess
 import sys
-from uuid import uuid4
 
 import pytest
 
-from emgp.live.lsl import LOOPBACK
+from private_lsl import confine
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_lsl(tmp_path_factory):
-    """Discovery on loopback alone, and in a session that no other program's streams are in."""
     pytest.importorskip("pylsl")
-    settings = tmp_path_factory.mktemp("lsl") / "lsl_api.cfg"
-    settings.write_text(f"{LOOPBACK}SessionID = {uuid4().hex}\n")
-    os.environ["LSLAPICFG"] = str(settings)
+    confine(tmp_path_factory.getbasetemp())
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def packets(samples, size=300, delay=lambda n: 0.0):
 
 def decode(arrivals, model=None, header=HEADER):
     model, out = model or tiny_run().model, io.StringIO()
-    decoder = Decoder(model, header, [JsonLines(out)])
+    decoder = Decoder(model, header, [JsonLines(out, model)])
     for arrival in arrivals:
         decoder.feed(arrival)
     return [json.loads(line) for line in out.getvalue().splitlines()]
@@ -47,6 +47,16 @@ def test_other_units_and_channel_order_give_the_offline_result():
     lines = decode(packets(other.samples, 7), model, other[:0])
     assert_predicted(lines, model.predict(other))
     assert [line["time"] for line in lines] == pytest.approx(model.predict(other).times)
+
+
+def test_rejection_and_strength_are_published():
+    model, samples = tiny_run("cema:strength=true").model, tiny_recording().samples[:3000]
+    model = model.rejecting(float(np.median(model.predict(samples).probabilities.max(axis=1))))
+    lines, offline = decode(packets(samples), model), model.predict(samples)
+    assert [line["label"] for line in lines] == offline.labels.tolist()
+    strengths = np.array([line["strength"] for line in lines], float)
+    np.testing.assert_allclose(strengths, offline.strength, atol=1e-5)
+    assert 0 < np.isnan(strengths).sum() < len(lines)
 
 
 def test_a_source_that_does_not_fit_is_refused_with_both_values():

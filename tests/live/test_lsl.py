@@ -37,6 +37,15 @@ def test_a_source_that_restarts_is_found_again_unless_it_changed():
         list(arrivals)
 
 
+def test_a_source_that_hangs_gives_way_to_its_successor():
+    hung, source = open_outlet("hangs", "EMG", 2, 200), LslSource("hangs")
+    successor, arrivals = open_outlet("hangs", "EMG", 2, 200), source.arrivals(give_up=20)
+    until(arrivals, lambda _: successor.have_consumers())
+    successor.push_chunk(noise(1, 2))
+    assert until(arrivals, lambda arrival: len(arrival.samples)).gap
+    del hung
+
+
 def test_decisions_are_published_and_withdrawn_when_the_source_stalls():
     model, samples = tiny_run().model, tiny_recording().samples[:900]
     outlet, publisher = open_outlet("device", "EMG", 8, 3000), LslDecisions("out", model)

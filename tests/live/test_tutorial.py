@@ -23,8 +23,13 @@ def folder(real, tmp_path_factory):
     page = Path(__file__).parents[2] / "docs/tutorial.md"
     script = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))
     command = 'emgp() { "$PYTHON" -m emgp_cli "$@"; }\n' + script
-    folder, environment = tmp_path_factory.mktemp("tutorial"), {**os.environ, "PYTHON": sys.executable}
-    shell = subprocess.Popen(["bash", "-ec", command], cwd=folder, env=environment, start_new_session=True)
+    folder, environment = (
+        tmp_path_factory.mktemp("tutorial"),
+        {**os.environ, "PYTHON": sys.executable},
+    )
+    shell = subprocess.Popen(
+        ["bash", "-ec", command], cwd=folder, env=environment, start_new_session=True
+    )
     try:
         assert shell.wait(300) == 0
     finally:
@@ -38,7 +43,10 @@ def decisions(text):
 
 
 def test_the_live_decisions_are_those_of_predict_and_are_right(folder):
-    live, offline = decisions((folder / "live.jsonl").read_text()), pd.read_csv(folder / "offline.csv")
+    live, offline = (
+        decisions((folder / "live.jsonl").read_text()),
+        pd.read_csv(folder / "offline.csv"),
+    )
     assert live.label.tolist() == offline.label.tolist()
     assert live.time.tolist() == offline.time.tolist()
     np.testing.assert_allclose(live.probabilities.tolist(), offline.filter(like="p_"), atol=1e-6)

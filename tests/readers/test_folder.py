@@ -39,6 +39,7 @@ def trials(dataset, *session):
     [
         ("{g}_{n}.csv", None, ("data", "1")),
         ("ann/{g} ({n}).TXT", None, ("ann", "1")),
+        ("ann/rep{n}/{g}.csv", None, ("ann", "1")),
         ("day3/{g}-rep{n}.csv", None, ("data", "day3")),
         ("ann/monday/{g}/{n}.csv", None, ("ann", "monday")),
         ("x_{n}_{g}_ann_b.csv", "*_{repetition}_{label}_{subject}_{session}.csv", ("ann", "b")),

@@ -167,6 +167,7 @@ def test_jumps_in_time_split_the_recording_and_labels_stay(read):
     ("times", "name", "rate"),
     [
         ((np.arange(4000) / 2048).round(3), "time", 2048),
+        ([f"00:{n / 200:06.3f}" for n in range(4000)], "time", 200),
         (np.arange(4000) * 5, "time_ms", 200),
         (1_700_000_000_000 + np.arange(4000) // 8 * 40, "timestamp", 200),
     ],
@@ -197,8 +198,11 @@ def test_only_emg_is_picked_and_brought_to_one_unit(read):
         read(text, 200, channels="acc_y")
 
 
-def test_a_nameless_label_column_is_never_a_channel(read):
-    recording = read("".join(f"{n % 7},{-(n % 5)},{3 * (n // 100)}\n" for n in range(300)), 200)
+@pytest.mark.parametrize("header", ["", "a,b,pose\n", "a,b,gesture_id\n"])
+def test_a_label_column_is_never_a_channel(read, header):
+    recording = read(
+        header + "".join(f"{n % 7},{-(n % 5)},{3 * (n // 100)}\n" for n in range(300)), 200
+    )
     assert (recording.width, set(recording.labels)) == (2, {0, 3, 6})
 
 

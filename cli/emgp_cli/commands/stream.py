@@ -41,7 +41,7 @@ def command(
     method = None if calibrate is None else emgp.create("adapters", adapter)
     json = json or not (publish or sys.stdout.isatty())
     publishers: list[Callable[[live.Update], object]] = [
-        *([live.JsonLines(sys.stdout)] if json else []),
+        *([live.JsonLines(sys.stdout, loaded)] if json else []),
         *([live.LslDecisions(publish, loaded)] if publish else []),
     ]
     stream = live.LslSource(source, channels, wait)
@@ -81,19 +81,21 @@ class _View:
         )
 
     def lines(self) -> list[str]:
+        from emgp.live.publish import decided
+
         levels, latest = self._decoder.levels.tolist(), self._decoder.latest
         self._loudest = max(self._loudest, *levels)
         lines = [f"signal  {spark(levels, self._loudest)}", self.health(), ""]
         if latest is None or latest.status != "ok":
             return [*lines, latest.status if latest else "waiting for signal"]
         names, values = (
-            [*latest.prediction.names, "strength"],
-            latest.prediction.values[-1].tolist(),
+            [*self._decoder.model.task.names, "strength"],
+            latest.rows[-1],
         )
         width = max(map(len, names))
         rows = zip(names, values, strict=False)
         if not self._decoder.model.labels:
             return lines + [f"{name:<{width}} {value:8.3f}" for name, value in rows]
-        best = int(latest.prediction.indices[-1])
+        best = decided(values, len(self._decoder.model.labels))
         lines += [names[best].upper() if best >= 0 else "no decision"]
         return lines + [f"{name:<{width}} {bar(value)} {value:.2f}" for name, value in rows]

@@ -4,17 +4,17 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emgp.adapter import Adapter, calibrate
 from emgp.errors import EmgpError
 from emgp.faults import saturated
 from emgp.live.source import Arrival
 from emgp.model import Model
-from emgp.prediction import Prediction
 from emgp.recording import Recording
 from emgp.spec import Chunk
 
@@ -31,7 +31,8 @@ _DRIFT = 0.01
 class Update:
     """New outputs. Unless the status is `ok`, none of them is valid."""
 
-    prediction: Prediction
+    rows: list[list[float]]
+    """As in `Prediction.values`."""
     times: list[float]
     """In seconds of signal since decoding began, lost samples included."""
     status: Status
@@ -75,15 +76,17 @@ class Decoder:
         if not stale > 0:
             raise EmgpError(f"The stale time must be above 0, not {1000 * stale:g} ms.")
         # What happens to each channel alone gives the order and the scale, once for all chunks.
-        mapping = model.source.conform(replace(header, samples=np.eye(header.width)))
+        mapping = model.source.conform(_holding(header, np.eye(header.width)))
         self._columns, self._scale = mapping.argmax(axis=0), float(mapping.max())
         self._conforms = np.array_equal(mapping, np.eye(header.width))
         self.model, self._publishers, self._stale = model, publishers, stale
-        self._stream, self._lateness = model.stream(), Lateness(stale)
-        self._origin = self._position = self._inspected = 0
+        self._rate, self._pace = header.rate, model.rate / header.rate
+        self._interval = self._pace / float(model.output.rate)
+        self._nothing = [float("nan")] * model.output.width
+        self._position = self._inspected = 0
+        self._restart()
         self._heard, self._saturated = time.monotonic(), False
         self._recent: list[Chunk] = []
-        self._masked = self._stream.masked
         self.latest: Update | None = None
         self.lost = 0
         self.levels = np.zeros(len(self._columns))
@@ -98,33 +101,36 @@ class Decoder:
             return
         if arrival.gap:
             self.withdraw()
-            self._origin = self._position = self._position + arrival.lost
-            self._stream, self._lateness = self.model.stream(), Lateness(self._stale)
+            self._position += arrival.lost
+            self._restart()
         samples = arrival.samples
         if not self._conforms:
             samples = samples[:, self._columns] * self._scale
         late = self._lateness.is_late(arrival)
-        prediction = self._stream.push(samples)
-        if len(prediction):
+        if rows := self._stream.push(samples).values.tolist():
             status: Status = "late" if late else "saturated" if self._saturated else "ok"
-            if status != "ok":
-                prediction.values[:] = np.nan
-            times = prediction.times + self._origin / self.model.rate
-            self._publish(Update(prediction, times.tolist(), status))
+            first, self._outputs = self._outputs, self._outputs + len(rows)
+            times = [self._origin + k * self._interval for k in range(first, self._outputs)]
+            self._publish(
+                Update(rows if status == "ok" else [self._nothing] * len(rows), times, status)
+            )
             self.latencies.append(time.monotonic() - arrival.at)
         self._heard = arrival.at
         self._position += len(samples)
         self.lost += arrival.lost
         self._recent.append(samples)
-        if self._position - self._inspected >= _INSPECT_SECONDS * self.model.rate:
+        if self._position - self._inspected >= _INSPECT_SECONDS * self._rate:
             self._inspect()
 
     def withdraw(self) -> None:
         """Tells listeners, once, that the last decision no longer holds."""
         if self.latest and self.latest.status != "no signal":
-            nothing = np.full((1, self.model.output.width), np.nan, np.float32)
-            prediction = Prediction(nothing, self.model.task, self.model.output)
-            self._publish(Update(prediction, [self._position / self.model.rate], "no signal"))
+            self._publish(Update([self._nothing], [self._position / self._rate], "no signal"))
+
+    def _restart(self) -> None:
+        self._stream, self._lateness = self.model.stream(), Lateness(self._stale)
+        self._origin = self._position / self._rate + float(self.model.output.start) * self._pace
+        self._outputs, self._masked = 0, self._stream.masked
 
     def _publish(self, update: Update) -> None:
         for publish in self._publishers:
@@ -142,6 +148,10 @@ class Decoder:
         self._masked = masked
 
 
+def _holding(header: Recording, samples: NDArray[Any]) -> Recording:
+    return Recording(samples, header.rate, header.unit, header.channels, source=header.source)
+
+
 def calibrated(
     model: Model, adapter: Adapter, header: Recording, arrivals: Iterator[Arrival], seconds: float
 ) -> Model:
@@ -155,6 +165,6 @@ def calibrated(
     for arrival in arrivals:
         parts.append(arrival.samples)
         if (needed := needed - len(arrival.samples)) <= 0:
-            samples = model.conform(replace(header, samples=np.concatenate(parts)))
+            samples = model.conform(_holding(header, np.concatenate(parts)))
             return calibrate(adapter, model, samples.astype(np.float32))
     raise EmgpError(f"The stream ended {needed / header.rate:.1f} s before the calibration did.")

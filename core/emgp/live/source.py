@@ -18,6 +18,8 @@ from emgp.recording import Recording
 
 _POLL_SECONDS = 0.05
 _SHORT_LOSS_SECONDS = 0.1
+_SEARCH_SECONDS = 1.0
+_TYPES = ("EMG", "EXG")
 _MOST_SAMPLES = 1024
 
 
@@ -84,13 +86,8 @@ class LslSource:
     ) -> None:
         self._request = Request.of(channels, None)
         found = _find(name, wait)
-        if found is None:
-            wanted = f"named '{name}'" if name else "of type EMG"
-            seen = ", ".join(sorted({s.name() for s in library().resolve_streams(0.3)})) or "none"
-            raise EmgpError(
-                f"No LSL stream {wanted} appeared in {wait:g} s (other streams: {seen}). "
-                "Start the device's LSL program or `emgp replay FILE`, or choose with --source."
-            )
+        self._finder: Any = None
+        self._used: deque[str] = deque(maxlen=16)
         self.name: str = found.name()
         self._inlet, self._columns, self.header = self._open(found)
         """`header` is a recording without samples: the rate, unit and channels."""
@@ -99,7 +96,9 @@ class LslSource:
         """Everything that arrives, until the source has been silent for `give_up` seconds."""
         counter, heard, restarted = LossCounter(self.header.rate), time.monotonic(), False
         while give_up is None or time.monotonic() - heard < give_up:
-            if self._inlet is None and self._reconnect():
+            if (
+                self._inlet is None or time.monotonic() - heard > _SEARCH_SECONDS
+            ) and self._reconnect():
                 counter, restarted = LossCounter(self.header.rate), True
             samples, stamps = self._pull()
             now = time.monotonic()
@@ -111,7 +110,7 @@ class LslSource:
                     lost = max(0, round((now - heard) * self.header.rate) - len(stamps))
                     arrival, restarted = replace(arrival, lost=lost, gap=True), False
                 yield arrival
-            heard = time.monotonic()
+            heard, self._finder = time.monotonic(), None
 
     def _pull(self) -> tuple[NDArray[np.float32], Times]:
         if self._inlet is not None:
@@ -121,13 +120,19 @@ class LslSource:
                 )
                 return samples.take(self._columns, axis=1).astype(np.float32, copy=False), stamps
             except library().util.LostError:
-                self._inlet = None
+                self._inlet, self._finder = None, None
+                self._used.pop()  # the same stream may only have dropped the connection
+        time.sleep(_POLL_SECONDS)
         return self.header.samples, np.empty(0)
 
     def _reconnect(self) -> bool:
-        found = _find(self.name, 3 * _POLL_SECONDS)
+        """Moves to a new stream of the same name, if there is one yet."""
+        self._finder = self._finder or library().ContinuousResolver(forget_after=2)
+        streams = (s for s in self._finder.results() if s.name() == self.name)
+        if (found := next((s for s in streams if s.uid() not in self._used), None)) is None:
+            return False
         try:
-            inlet, columns, header = self._open(found) if found else (None, [], self.header)
+            inlet, columns, header = self._open(found)
         except (library().util.LostError, library().util.TimeoutError):
             return False
         if _describe(header) != _describe(self.header):
@@ -136,7 +141,7 @@ class LslSource:
                 f"{_describe(self.header)}. Restore the device's settings and start again."
             )
         self._inlet, self._columns = inlet, columns
-        return inlet is not None
+        return True
 
     def _open(self, found: Any) -> tuple[Any, list[int], Recording]:
         if not _is_signal(found):
@@ -167,26 +172,29 @@ class LslSource:
             source=f"The stream '{info.name()}'",
         )
         inlet.open_stream(5.0)
+        self._used.append(found.uid())
         return inlet, list(selection.indices), header
 
 
 def _find(name: str | None, wait: float) -> Any:
-    """Listens for a moment even after a stream answers, so that a second one is noticed."""
-    deadline = time.monotonic() + wait
-    while True:
-        streams = library().resolve_streams(min(wait, 0.3))
-        found = [
-            s
-            for s in streams
-            if s.name() == name or (not name and s.type().upper() in ("EMG", "EXG"))
-        ]
-        if len(found) > 1:
-            names = ", ".join(sorted(stream.name() for stream in found))
-            raise EmgpError(
-                f"Several LSL streams match ({names}). Stop one, or choose with --source."
-            )
-        if found or time.monotonic() >= deadline:
-            return found[0] if found else None
+    def matching() -> list[Any]:
+        streams = finder.results()
+        return [s for s in streams if (s.name() == name if name else s.type().upper() in _TYPES)]
+
+    finder, deadline = library().ContinuousResolver(), time.monotonic() + wait
+    while not matching() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    time.sleep(6 * _POLL_SECONDS)  # a second stream may be about to answer
+    if len(found := matching()) == 1:
+        return found[0]
+    names = ", ".join(sorted(stream.name() for stream in found or finder.results())) or "none"
+    if found:
+        raise EmgpError(f"Several LSL streams match ({names}). Stop one, or choose with --source.")
+    wanted = f"named '{name}'" if name else "of type EMG"
+    raise EmgpError(
+        f"No LSL stream {wanted} appeared in {wait:g} s (other streams: {names}). "
+        "Start the device's LSL program or `emgp replay FILE`, or choose with --source."
+    )
 
 
 def _is_signal(info: Any) -> bool:

@@ -25,7 +25,7 @@ def read(
         warnings.simplefilter("always")
         file = (edfio.read_bdf if is_bdf else edfio.read_edf)(path, header_encoding="latin-1")
     for complaint in complaints:
-        log.warning(f"{path.name}: {complaint.message}.")
+        log.warning(f"{path.name}: {complaint.message}")
     signals = file.signals
     channels = [
         Channel(s.label, s.physical_dimension, s.sampling_frequency, s.transducer_type)

@@ -49,7 +49,7 @@ class Folder(Dataset):
             self._files.setdefault(session, []).append(file)
         subjects = len({subject for subject, _ in self._files})
         log.info(
-            "Found %d files: %d subjects, %d sessions in all.",
+            "Files: %d. Subjects: %d. Sessions: %d.",
             len(named),
             subjects,
             len(self._files),

@@ -114,6 +114,8 @@ def _guess(root: Path, files: Sequence[Path]) -> list[Named]:
         label, repetition = _from_name(path.stem)
         if by_label and parts:
             label, parts = parts[-1], parts[:-1]
+        if parts and (match := re.fullmatch(r"rep(?:etition)?[-_ ]?(\d+)", parts[-1], re.I)):
+            repetition, parts = match[1], parts[:-1]
         if entities := dict(re.findall(r"(?:^|_)(sub|ses)-([^_]+)", path.stem)):
             parts = (entities.get("sub", ""), entities.get("ses", ""))
         elif parts and _SESSION.match(parts[0]):

@@ -1,6 +1,7 @@
 """Text tables: plain ones, and the exports of Delsys, Noraxon, Vicon, OpenBCI and OpenSignals."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -18,8 +19,9 @@ from .vendors import emg_section, find_layout
 
 log = logging.getLogger("emgp")
 
+_ELECTRODE = re.compile(r"emg|exg|^(ch|electrode)|\d$", re.I)
 _LABEL_RUN = 50
-"""A nameless column of integers that changes this rarely, in rows, holds labels."""
+"""A column of integers that changes this rarely, in rows, holds labels."""
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -29,7 +31,7 @@ def read(path: Path, request: Request) -> Contents:
     if request.label_column:
         names = [column.name for column in layout.columns]
         layout = replace(layout, label=find_column(request.label_column, names, "label column"))
-    selection = request.pick(_channels(head, layout))
+    selection = request.pick(_channels(head, layout), head.rows)
     clock = _clock_of(selection.indices[0], layout)
     counted = clock is not None and any(is_number(head.padded(row)[clock]) for row in head.sample)
     wanted = Wanted(
@@ -54,11 +56,16 @@ def read(path: Path, request: Request) -> Contents:
 
     blocks = read_rows(head, wanted, until)
     first = contents_of(next(blocks) if request.in_blocks else joined(list(blocks)))
-    nameless = not any(column.name for column in layout.columns)
-    guess = nameless and layout.label is None and not request.channels
-    at = _nameless_labels(first, path) if guess else None
-    following = (_split_off(contents_of(block), at) for block in blocks)
-    return replace(_split_off(first, at), following=following)
+    stepped = [] if request.channels else _stepped(first)
+    if stepped:
+        numbers = ", ".join(str(selection.indices[at] + 1) for at in stepped)
+        log.warning(
+            "%s: column %s steps like labels, and is no channel unless --channels lists it.",
+            path,
+            numbers,
+        )
+    following = (_split_off(contents_of(block), stepped) for block in blocks)
+    return replace(_split_off(first, stepped), following=following)
 
 
 def _clock_of(column: int, layout: Layout) -> int | None:
@@ -110,13 +117,17 @@ def _with_times(contents: Contents, column: NDArray[np.generic], header: Channel
         return replace(contents, times=column.astype(float), tick=SECONDS.get(unit.casefold()))
     import pandas as pd
 
-    stamps = pd.to_timedelta(pd.Series(column)) if len(str(column[0]).split(":")[0]) <= 2 else None
-    if stamps is None:
-        dates = pd.to_datetime(pd.Series(column), format="ISO8601", utc=True, errors="coerce")
+    texts = pd.Series(column, dtype=str)
+    if re.match(r"\d\d?:", str(column[0])):
+        hours = "" if str(column[0]).count(":") > 1 else "0:"
+        stamps = pd.to_timedelta(hours + texts, errors="coerce")
+    else:
+        dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
         stamps = dates - dates.min()
-    return replace(
-        contents, times=stamps.dt.total_seconds().to_numpy().astype(np.float64), tick=1.0
-    )
+    if stamps.isna().all():
+        log.warning("Times like %r are not ISO 8601, so gaps in them go unnoticed.", column[0])
+        return contents
+    return replace(contents, times=stamps.dt.total_seconds().to_numpy().astype(np.float64))
 
 
 def _skips(counter: NDArray[np.generic]) -> list[int]:
@@ -139,29 +150,30 @@ def _held(labels: NDArray[np.generic]) -> NDArray[np.generic]:
     return labels[np.maximum.accumulate(np.where(labels != "", np.arange(len(labels)), 0))]
 
 
-def _nameless_labels(contents: Contents, path: Path) -> int | None:
-    """The last or the first column, if it behaves as labels do and no EMG channel does."""
-    samples = contents.samples
-    for at, beside in ((-1, -2), (0, 1)) if samples.shape[1] > 1 else ():
-        column = samples[:, at]
-        if (
-            0 < np.count_nonzero(np.diff(column)) <= len(column) / _LABEL_RUN
-            and np.count_nonzero(np.diff(samples[:, beside])) > len(column) / 5
-            and np.array_equal(column, column.round())
-        ):
-            number = contents.selection.indices[at] + 1
-            log.warning(
-                "%s: column %d was taken for labels; --channels overrides that.", path, number
-            )
-            return at
-    return None
+def _stepped(contents: Contents) -> list[int]:
+    """The chosen columns that behave as labels do and no EMG does: integers that seldom change.
+
+    One that may be a dead electrode stays: it is named as a channel, or is nameless among others.
+    """
+    samples, names = contents.samples, [channel.name for channel in contents.selection.chosen]
+    lively = np.count_nonzero(np.diff(samples[:1000], axis=0), axis=0) > len(samples[:1000]) / 5
+    found = []
+    for at in np.flatnonzero(~lively).tolist() if lively.any() else ():
+        column, name = samples[:, at], names[at]
+        electrode = _ELECTRODE.search(name) if name else 0 < at < len(names) - 1
+        seldom = 0 < np.count_nonzero(np.diff(column)) <= len(column) / _LABEL_RUN
+        found += [at] if seldom and not electrode and np.array_equal(column, column.round()) else []
+    return found
 
 
-def _split_off(contents: Contents, labels: int | None) -> Contents:
-    if labels is None:
+def _split_off(contents: Contents, stepped: list[int]) -> Contents:
+    """The last such column gives the labels, unless another is named so."""
+    if not stepped:
         return contents
-    samples, rest = contents.samples, slice(None, -1) if labels else slice(1, None)
-    selection = replace(contents.selection, indices=contents.selection.indices[rest])
+    samples, indices = contents.samples, np.delete(contents.selection.indices, stepped).tolist()
     return replace(
-        contents, samples=samples[:, rest], selection=selection, labels=samples[:, labels]
+        contents,
+        samples=np.delete(samples, stepped, axis=1),
+        selection=replace(contents.selection, indices=indices),
+        labels=samples[:, stepped[-1]] if contents.labels is None else contents.labels,
     )

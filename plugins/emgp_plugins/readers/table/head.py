@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from emgp import EmgpError
 from emgp.reading import Text
 
-from .dialect import MISSING, Dialect, find_decimal, find_separator, is_figure, is_number
+from .dialect import MISSING, SPACES, Dialect, find_decimal, find_separator, is_figure, is_number
 
 MAX_COLUMNS = 8192
 SAMPLE_ROWS = 40
@@ -31,6 +31,16 @@ class Head:
     @property
     def title(self) -> str:
         return "\n".join(self.text.lines[: self.start])
+
+    @property
+    def rows(self) -> int:
+        """About how many the file has."""
+        lines = self.text.lines
+        return self.text.path.stat().st_size * len(lines) // sum(len(line) + 1 for line in lines)
+
+    @property
+    def columns(self) -> list[tuple[str, ...]]:
+        return list(zip(*map(self.padded, self.sample), strict=True))
 
     def padded(self, row: list[str]) -> list[str]:
         return (row + [""] * self.width)[: self.width]
@@ -66,7 +76,7 @@ def find_head(text: Text) -> Head:
     if len(sample) > 1 and _numbers_the_columns(sample[0], sample[1]):
         first, sample = first + 1, sample[1:]
     start = content[first][0]
-    above = [dialect.cells(_tidy(line)) for line in text.lines[:start]]
+    above = [dialect.cells(_tidy(line, dialect)) for line in text.lines[:start]]
     above = [row for row in above if any(row)]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     if width > MAX_COLUMNS:
@@ -78,7 +88,9 @@ def find_head(text: Text) -> Head:
     return Head(text, Dialect(dialect.separator, decimal), start, above, sample, width)
 
 
-def _tidy(line: str) -> str:
+def _tidy(line: str, dialect: Dialect) -> str:
+    if dialect.separator == SPACES:  # a unit belongs to the name before it
+        line = re.sub(r"(?<=\w) (?=[\[(])", "", line)
     return re.sub(r'^("?)[#% ]+', r"\1", unicodedata.normalize("NFKC", line))
 
 

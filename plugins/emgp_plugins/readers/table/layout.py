@@ -52,7 +52,7 @@ def plain_layout(head: Head) -> Layout:
             elif cell.strip("-") and not cell[0].isdigit():
                 column = replace(column, unit=cell.strip("[]()"))
         columns.append(column)
-    cells = list(zip(*map(head.padded, head.sample), strict=True))
+    cells = head.columns
     keys = [column.name.casefold() for column in columns]
     clocks = [
         c
@@ -63,7 +63,8 @@ def plain_layout(head: Head) -> Layout:
         clocks = clocks or [0]
         columns[0] = replace(columns[0], emg=False)
     words = [c for c, column in enumerate(cells) if _holds_words(column)]
-    label = next((keys.index(name) for name in LABEL_NAMES if name in keys), None)
+    stems = [re.sub(r"[ _]?(id|name|number|no)$", "", key) for key in keys]
+    label = next((stems.index(name) for name in LABEL_NAMES if name in stems), None)
     if not any(keys):
         clocks += [c for c in words if ":" in cells[c][0]]
         label = next((c for c in words if c not in clocks), None)
@@ -127,7 +128,7 @@ def _header(head: Head) -> tuple[list[str], list[list[str]]]:
 
 
 def _is_header(row: list[str], head: Head) -> bool:
-    used = [c for c in range(head.width) if any(head.padded(cells)[c] for cells in head.sample)]
+    used = [c for c, cells in enumerate(head.columns) if any(cells)]
     names = head.padded(row)
     if (
         len(row) <= used[-1]
