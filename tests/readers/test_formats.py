@@ -1,6 +1,8 @@
 """Each format, on public files with known values and on files written by its own library."""
 
 import sys
+from pathlib import Path
+from types import ModuleType
 
 import edfio
 import ezc3d
@@ -12,6 +14,7 @@ import wfdb
 from scipy.io import savemat
 
 import emgp
+from emgp.plugins import registry
 from emgp.reading import montage_for, voltage_unit
 from support import SHARED
 
@@ -285,3 +288,14 @@ def test_a_montage_from_an_option_or_a_table(tmp_path):
     assert montage_for(str(tmp_path / "e.csv"), recording).grids[0].sites == ((3, 1), (2, 0))
     with pytest.raises(emgp.EmgpError, match="64 electrodes, but there are 4"):
         montage_for("8x8", recording)
+
+
+def test_the_reader_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/your-data.md").read_text()
+    plugin = ModuleType("acme")
+    exec(page.split("```python\n")[-1].split("```")[0], vars(plugin))
+    monkeypatch.setattr(registry(), "entries", list(registry().entries))
+    registry().add("acme", lambda: plugin)
+    np.arange(16, dtype="<i2").tofile(tmp_path / "a.acme")
+    recording = emgp.read(tmp_path / "a.acme", channels="2,EMG 4")
+    assert (recording.samples.tolist(), recording.unit) == ([[0.5, 1.5], [4.5, 5.5]], "uV")

@@ -73,7 +73,7 @@ class Selection:
 
 def voltage_unit(text: str | None) -> str | None:
     """V, mV, uV or nV, however a file spells it. None for anything else."""
-    match = _VOLTAGE.fullmatch((text or "").strip().lower())
+    match = _VOLTAGE.fullmatch("".join((text or "").lower().split()))
     return _PREFIXES.get(match[1] or "", "uV") if match else None
 
 

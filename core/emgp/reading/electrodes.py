@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +46,8 @@ def montage_for(option: str, recording: Recording) -> Montage:
 
 def montage_of(electrodes: Sequence[Mapping[str, str]]) -> Montage:
     """From each channel's x, y, z and group. A group that forms a lattice or a loop is a grid."""
-    try:
-        positions = np.array([[_coordinate(row, axis) for axis in "xyz"] for row in electrodes])
-    except (KeyError, ValueError):
-        raise EmgpError(
-            "An electrode table needs a number in the columns x and y of each row."
-        ) from None
-    groups = np.array([row.get("group", "") for row in electrodes])
+    positions = np.array([[_coordinate(row, axis) for axis in "xyz"] for row in electrodes])
+    groups = np.array([row.get("group", "").casefold() for row in electrodes])
     members = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups)]
     grids = (_lattice(positions[m], m) or _loop(positions[m], m) for m in members)
     return Montage(tuple(filter(None, grids)), tuple(map(tuple, positions.tolist())))
@@ -60,10 +56,11 @@ def montage_of(electrodes: Sequence[Mapping[str, str]]) -> Montage:
 def _coordinate(row: Mapping[str, str], axis: str) -> float:
     if axis == "z" and row.get(axis, "") in ("", "n/a"):
         return 0.0
-    value = float(row[axis].replace(",", "."))
-    if not np.isfinite(value):
-        raise ValueError(value)
-    return value
+    with suppress(ValueError):
+        if np.isfinite(value := float(row[axis].replace(",", "."))):
+            return value
+    name = row.get("name", "")
+    raise EmgpError(f"The {axis} of the electrode {name!r} is {row[axis]!r}. Give a number.")
 
 
 def _lattice(positions: NDArray[np.float64], channels: NDArray[np.intp]) -> Grid | None:

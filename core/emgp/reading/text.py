@@ -46,7 +46,7 @@ def read_records(path: Path, *needed: str) -> list[dict[str, str]]:
     lines = read_text(path, path.stat().st_size).lines
     for separator in "\t;,":
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        cells = ([cell.strip() for cell in row] for row in rows)
+        cells = ([" ".join(cell.split()) for cell in row] for row in rows)
         for row in cells:
             header = [cell.casefold() for cell in row]
             if set(needed) <= set(header):
