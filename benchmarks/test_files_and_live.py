@@ -16,13 +16,14 @@ import pytest
 import emgp
 from emgp.live import Arrival, Decoder, JsonLines, LslDecisions, LslSource, plan_cues, record
 from emgp.live.lsl import open_outlet
-from private_lsl import confine
+from private_lsl import confined
 from support import TINY, cli, noise, tiny_recording, tiny_run
 
 
 @pytest.fixture(scope="module", autouse=True)
 def private_lsl(tmp_path_factory):
-    confine(tmp_path_factory.getbasetemp())
+    with confined(tmp_path_factory.getbasetemp()):
+        yield
 
 
 def write_table(path, seconds, rate=3000, width=8):

@@ -1,15 +1,46 @@
-"""LSL for tests and benchmarks."""
+"""LSL for tests and benchmarks, which must reach no other machine or program."""
 
+import ctypes
+import fcntl
 import os
+import socket
+import struct
+import sys
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from uuid import uuid4
 
 from emgp.live.lsl import LOOPBACK
 
+_CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
+
 
 @cache
-def confine(folder):
+def _configure(folder):
     """Discovery on loopback alone, and in a session that no other program's streams are in."""
     settings = folder / "lsl_api.cfg"
     settings.write_text(f"{LOOPBACK}SessionID = {uuid4().hex}\n")
     os.environ["LSLAPICFG"] = str(settings)
+
+
+@contextmanager
+def confined(folder):
+    """An outlet listens on every interface, so where Linux permits it, loopback is the only one.
+
+    The threads and processes that start meanwhile inherit the network namespace.
+    """
+    _configure(folder)
+    if sys.platform != "linux":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    with Path("/proc/thread-self/ns/net").open() as outside:
+        if isolated := libc.unshare(_CLONE_NEWNET) == 0:
+            with socket.socket() as handle:
+                fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        try:
+            yield
+        finally:
+            if isolated:
+                libc.setns(outside.fileno(), _CLONE_NEWNET)

@@ -29,7 +29,7 @@ class Strength final : public Op {
     int count = 0;
     for (int t = 0; t < least(in.count, levels.count); ++t) {
       const Frames decided = classifier_->step({in.data + t * width_, 1});
-      const float above = levels.data[t] < rest_ ? 0 : levels.data[t] - rest_;
+      const float above = rest_ > levels.data[t] ? 0 : levels.data[t] - rest_;
       for (int k = 0; k < decided.count; ++k) {
         float* row = result_ + count++ * out.width;
         copy(decided.data + k * classes, classes, row);

@@ -3,13 +3,14 @@ import sys
 
 import pytest
 
-from private_lsl import confine
+from private_lsl import confined
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def private_lsl(tmp_path_factory):
     pytest.importorskip("pylsl")
-    confine(tmp_path_factory.getbasetemp())
+    with confined(tmp_path_factory.getbasetemp()):
+        yield
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_one_person_with_a_few_files_gets_a_model(tmp_path):
     hostile = "<b>=x"
     for n in (1, 2, 3):
         write(tmp_path / "me", f"take{n}.csv", ["rest", hostile, "=1+1"], length=600)
-    options = ("--rate", 200, "--montage", "ring", "--set", "max_epochs=1")
+    options = ("--rate", 200, "--montage", "ring")
     done = cli("run", "--data", tmp_path / "me", "--out", tmp_path / "out", *options)
     assert "within-session" in done.stderr
     model = emgp.load(tmp_path / "out")

@@ -11,7 +11,7 @@ from emgp_cli.terminal import Force, Json, print_table, progress_bar, say
 
 
 def command(
-    plugin: Annotated[str, Option(help="The recipe; see `emgp plugins`.")] = "cema",
+    plugin: Annotated[str, Option(help="The recipe; see `emgp plugins`.")] = "steady",
     dataset: Annotated[str | None, Option(help="See `emgp datasets`. Default: simulated.")] = None,
     data: Annotated[Path | None, Option(help="The folder that holds the recordings.")] = None,
     pattern: Annotated[

@@ -83,7 +83,7 @@ class Decoder:
         self._rate, self._pace = header.rate, model.rate / header.rate
         self._interval = self._pace / float(model.output.rate)
         self._nothing = [float("nan")] * model.output.width
-        self._position = self._inspected = 0
+        self._position = self._inspected = self._outputs = 0
         self._restart()
         self._heard, self._saturated = time.monotonic(), False
         self._recent: list[Chunk] = []
