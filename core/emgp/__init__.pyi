@@ -1,6 +1,7 @@
 from . import kernels as kernels
 from . import nn as nn
 from . import ops as ops
+from . import study as study
 from . import tokens as tokens
 from .adapter import Adapter as Adapter
 from .adapter import Calibration as Calibration

@@ -25,8 +25,7 @@ class Buffered(Group):
     def __init__(self, stage: Stage, context_ms: float, block_ms: float) -> None:
         super().__init__(stage=stage)
         self.stage, self.context_ms, self.block_ms = stage, context_ms, block_ms
-        self.blocks = round(context_ms / block_ms)
-        if not np.isclose(self.blocks * block_ms, context_ms):
+        if not np.isclose(round(context_ms / block_ms) * block_ms, context_ms):
             raise EmgpError(
                 f"The context ({context_ms:g} ms) must be a whole number of blocks "
                 f"({block_ms:g} ms)."
@@ -41,6 +40,7 @@ class Buffered(Group):
             )
         self.stride = int(stride)
         self.block = output.frames(self.block_ms) * self.stride
+        self.blocks = max(round(spec.frames(self.context_ms) / self.block), 1)
         return output
 
     def fit(self, data: TrainingData) -> None:

@@ -13,12 +13,16 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from emgp.adapter import Adapter
     from emgp.dataset import Dataset
     from emgp.evaluation.scored import Metric
     from emgp.nn import Layer
     from emgp.recipe import Recipe
     from emgp.stage import Stage
+    from emgp.study.findings import Analyse
+    from emgp.study.probe import Probe
 
 hookspec = pluggy.HookspecMarker("emgp")
 hookimpl = pluggy.HookimplMarker("emgp")
@@ -72,3 +76,18 @@ def emgp_metrics() -> Mapping[str, Callable[..., Metric]]:
 @hookspec
 def emgp_recipes() -> Mapping[str, Callable[..., Recipe]]:
     """Whole decoders, for `--plugin`."""
+
+
+@hookspec
+def emgp_studies() -> Mapping[str, Callable[..., Path]]:
+    """TOML files that `emgp study` runs by name."""
+
+
+@hookspec
+def emgp_probes() -> Mapping[str, Callable[..., Probe]]:
+    """Further measurements of a fit, for the `probes` of a study's grid."""
+
+
+@hookspec
+def emgp_analyses() -> Mapping[str, Callable[..., Analyse]]:
+    """Tables and figures from a study's scores, for the `kind` of an analysis."""

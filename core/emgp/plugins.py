@@ -103,7 +103,8 @@ class Registry:
 
 
 def singular(kind: str) -> str:
-    return kind.removesuffix("s").replace("_", " ")
+    irregular = {"studies": "study", "analyses": "analysis"}
+    return irregular.get(kind) or kind.removesuffix("s").replace("_", " ")
 
 
 def _clash(entries: Sequence[Entry]) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from emgp import Buffered, Classes, EmgpError, Example, Model, Pipeline, Slot, create, nn
 from emgp.task import Task
+from emgp_plugins.cema.history import AlteredHistory, History
 from emgp_plugins.cema.transformer import CausalTransformer
 from emgp_plugins.preprocessors.front_end import FilteredRecipe
 from emgp_plugins.preprocessors.scale import Scale, Scaling
@@ -19,12 +20,14 @@ _LANES, _LANE_MS = 32, 400  # a batch when the memory is continuous
 @dataclass(frozen=True, kw_only=True)
 class Cema(FilteredRecipe):
     """`buffered` memory restarts with every `context_ms` buffer, as in the paper; `continuous`
-    memory never does. They are different models, and each streams as it was trained."""
+    memory never does. They are different models, and each streams as it was trained.
+    `history` trains and runs the paper's controls, on a buffer whose past is altered."""
 
     temporal: str = "ema"
     memory: Literal["buffered", "continuous"] = "buffered"
     context_ms: Annotated[float, Field(gt=0, le=10_000)] = 300
     block_ms: Annotated[float, Field(ge=10)] = 100
+    history: History = "ordered"
     scale: Scaling = "global"
     learning_rate: PositiveFloat = 1e-3
     max_epochs: PositiveInt = 500
@@ -36,6 +39,10 @@ class Cema(FilteredRecipe):
         temporal = create("temporal_modules", self.temporal)
         if self.memory == "continuous" and isinstance(temporal, CausalTransformer):
             raise EmgpError("A Transformer's past has to be bounded. Use memory=buffered.")
+        if self.history != "ordered":
+            if self.memory == "continuous":
+                raise EmgpError(f"A {self.history} history needs memory=buffered.")
+            temporal = AlteredHistory(temporal, self.history, self.block_ms)
         encoder = nn.Sequential(
             nn.Conv(32, kernel=8, stride=2, relu=True),
             nn.Norm(),

@@ -1,0 +1,5 @@
+"""Grids of fits and the statistics over them; see docs/studies.md."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

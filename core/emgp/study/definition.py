@@ -1,0 +1,173 @@
+"""A study as its TOML file describes it."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+
+from emgp.errors import EmgpError, unknown
+from emgp.options import split_options
+from emgp.plugins import create
+
+T = TypeVar("T")
+Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+"""A list, of which a single item may be written bare."""
+Axis = Annotated[Many[T], Field(min_length=1)]
+Value = bool | int | float | str
+
+MOST_ARMS = 20_000
+_DEFAULT_QUICK = {"seeds": [0], "subjects": 3}
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One point of a grid, which is run on each fold."""
+
+    dataset: str
+    protocol: str
+    recipe: str
+    tokenizer_from: str
+    adapter: str
+    calibration: Literal["first", "transductive"]
+    seed: int
+    options: Mapping[str, Value]
+
+
+class Grid(BaseModel):
+    """Every combination of its axes. A key that it lacks is taken from the top of the file."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    dataset: Axis[str] = [""]
+    protocol: Axis[Literal["", "cross-subject", "cross-session", "within-session"]] = [""]
+    recipe: Axis[str]
+    tokenizer_from: Axis[Literal["own", "others"]] = ["own"]
+    adapter: Axis[str] = ["none"]
+    calibration: Axis[Literal["first", "transductive"]] = ["first"]
+    seeds: Axis[Annotated[int, Field(ge=0, lt=2**32)]] = [0]
+    options: dict[str, Axis[Value]] = {}
+    probes: Many[str] = []
+    needs: Many[str] = []
+    skip: bool = False
+
+    def arms(self) -> Iterator[Arm]:
+        data, model = (self.dataset, self.protocol), (self.recipe, self.tokenizer_from)
+        axes: list[Sequence[Any]] = [*data, *model, self.adapter, self.calibration, self.seeds]
+        if (count := prod(map(len, [*axes, *self.options.values()]))) > MOST_ARMS:
+            raise EmgpError(f"A grid has {count:,} points, and the limit is {MOST_ARMS:,}.")
+        choices = [dict(zip(self.options, v, strict=True)) for v in product(*self.options.values())]
+        return (Arm(*point) for point in product(*axes, choices))
+
+
+class Analysis(BaseModel):
+    """Its other keys are the options of its `kind`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    title: str = ""
+    about: str = ""
+
+
+class Study(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    title: str = ""
+    about: str = ""
+    published_on: str = ""
+    data: Path | dict[str, Path] | None = None
+    subjects: PositiveInt | None = None
+    sessions: PositiveInt | None = None
+    grids: Annotated[dict[str, Grid], Field(min_length=1)]
+    analyses: dict[Annotated[str, Field(pattern=r"^[\w-]{1,80}$")], Analysis] = {
+        "means": Analysis(kind="means", title="Means")
+    }
+
+    def folder(self, dataset: str) -> Path | None:
+        """Where a dataset's recordings are, if the study says."""
+        if isinstance(self.data, dict):
+            return self.data.get(dataset) or self.data.get(split_options(dataset)[0])
+        return self.data
+
+
+def locate(name: str | PathLike[str]) -> Path:
+    """The file itself, or that of the study which is registered under this name."""
+    if (path := Path(name)).suffix.lower() != ".toml" and not path.is_file():
+        return Path(create("studies", str(name)))
+    if not path.is_file():
+        raise EmgpError(f"There is no study file {path}.")
+    return path
+
+
+def load(
+    name: str | PathLike[str],
+    *,
+    quick: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    only: Collection[str] = (),
+) -> Study:
+    """The file, then its `quick` table, then `settings`, whose keys are dotted as in TOML."""
+    path = locate(name)
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise EmgpError(f"{path} is not TOML in UTF-8: {error}.") from None
+    if not isinstance(smaller := table.pop("quick", _DEFAULT_QUICK), dict):
+        raise EmgpError(f"In {path}, quick must be a table of the keys that --quick changes.")
+    table = _merged(table, smaller) if quick else table
+    if "data" in table:
+        table["data"] = _beside(path, table["data"])
+    for key, value in (settings or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        table = _merged(table, value)
+    study = _validated({"name": path.stem, **table}, path)
+    for grid in only:
+        if grid not in study.grids:
+            raise unknown("grid", grid, study.grids)
+    study.grids = {n: g for n, g in study.grids.items() if (n in only if only else not g.skip)}
+    return study
+
+
+def parse_value(text: str) -> Any:
+    """A value as TOML reads it, or else the text itself."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _validated(table: dict[str, Any], path: Path) -> Study:
+    shared = {key: table.pop(key) for key in Grid.model_fields if key in table}
+    if isinstance(grids := table.get("grids", {"main": {}}), dict):
+        table["grids"] = {name: _merged(shared, grid) for name, grid in grids.items()}
+    try:
+        return Study.model_validate(table)
+    except ValidationError as failure:
+        error = min(failure.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        place = [str(part) for part in error["loc"]]
+        if error["type"] == "extra_forbidden":
+            keys = {*Grid.model_fields, *(Study.model_fields if len(place) == 1 else ())}
+            raise EmgpError(f"In {path}: {unknown('key', place[-1], keys)}") from None
+        raise EmgpError(f"In {path}, at {'.'.join(place)}: {error['msg']}.") from None
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(changes, dict):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _beside(file: Path, data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _beside(file, folder) for name, folder in data.items()}
+    return file.parent / Path(data).expanduser() if isinstance(data, str) else data

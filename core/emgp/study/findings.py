@@ -1,0 +1,87 @@
+"""What a study found, and the folder that it is saved as."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from emgp.evaluation.summary import format_number
+from emgp.files import as_text, staged
+from emgp.study.definition import Study
+from emgp.study.scores import Scores
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+OUTPUTS = ("report.html", "results.json", "tables")
+
+
+@dataclass(frozen=True)
+class Section:
+    """`table` is saved as CSV. The report has it too or, if there is one, its digest `shown`."""
+
+    table: pd.DataFrame
+    shown: pd.DataFrame | None = None
+    figures: Sequence[Figure] = ()
+    notes: Sequence[str] = ()
+
+    def cells(self) -> pd.DataFrame:
+        return (self.table if self.shown is None else self.shown).map(_cell)
+
+
+Analyse = Callable[[Scores], Section | None]
+"""Gives None if the scores hold nothing for it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    """`about` says what was run, and `effort` what this run of it did and took."""
+
+    study: Study
+    about: Mapping[str, Any]
+    scores: Scores
+    sections: Mapping[str, Section]
+    failures: Sequence[str]
+    effort: Mapping[str, float] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Findings: {self.study.name}, {self.about['fits']} fits>"
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each analysis's, by its name."""
+        return {name: section.table for name, section in self.sections.items()}
+
+    def json(self) -> str:
+        tables = {n: json.loads(t.to_json(orient="records")) for n, t in self.tables.items()}
+        found = {"effort": self.effort, "failures": self.failures, "tables": tables}
+        return json.dumps({"format": FORMAT, **self.about, **found}, indent=1)
+
+    def save(self, folder: Path) -> None:
+        from emgp.report import page
+
+        scores = self.scores.table
+        numbers = scores.select_dtypes("number").columns
+        tables = {f"{name}.csv": table for name, table in self.tables.items()}
+        tables["all.scores.csv"] = scores[[*scores.loc[:, :"fit"].columns, *numbers]]
+        text = page("study.html", found=self, study=self.study, about=self.about)
+        for name, contents in ("results.json", self.json()), ("report.html", text):
+            with staged(folder / name, force=True) as draft:
+                draft.write_text(contents, encoding="utf-8")
+        with staged(folder / "tables", force=True) as draft:
+            draft.mkdir()
+            for name, table in tables.items():
+                safe = table.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+                safe.rename(columns=as_text).to_csv(draft / name, index=False)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return format_number(value) if value == value else ""
+    return "" if value is None else str(value)

@@ -1,0 +1,169 @@
+"""From a study's grids to the distinct fits that they need."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from importlib.util import find_spec
+from typing import Any
+
+from emgp.catalogue import open_dataset
+from emgp.dataset import Dataset, Session
+from emgp.errors import EmgpError
+from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.experiment import Experiment, sharing_a_fit
+from emgp.evaluation.protocols import Fold, Selection, default_protocol, split
+from emgp.options import split_options
+from emgp.plugins import create
+from emgp.recording import Recording
+from emgp.study.definition import Arm, Study
+from emgp.study.job import Job, Reading
+from emgp.study.keys import code_version, key_of, named_files
+from emgp.tokens.recipe import TokenRecipe
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A place in the table of scores, and the reading that fills it."""
+
+    labels: Mapping[str, Any]
+    fit: str
+    reading: str
+
+
+@dataclass
+class Plan:
+    """Grids that meet in a point share its fit. `notes` say what was left out, and why."""
+
+    study: Study
+    corpora: dict[str, Corpus] = field(default_factory=dict)
+    tokenizers: dict[str, Job] = field(default_factory=dict)
+    fits: dict[str, Job] = field(default_factory=dict)
+    cells: list[Cell] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, study: Study) -> Plan:
+        plan = cls(study)
+        arms: list[tuple[str, Arm, Experiment]] = []
+        for name, grid in study.grids.items():  # mistakes show before any data is read
+            if missing := [m for m in grid.needs if not find_spec(m.partition(".")[0])]:
+                plan.notes.append(f"The grid {name} is left out: {missing[0]} is not installed.")
+                continue
+            for probe in grid.probes:
+                create("probes", probe)
+            arms += [(name, arm, _experiment(arm)) for arm in grid.arms()]
+        for name, arm, experiment in arms:
+            plan._add(name, arm, experiment)
+        plan.notes = list(dict.fromkeys(plan.notes))
+        if not plan.fits:
+            raise EmgpError(" ".join(["The study has nothing to fit.", *plan.notes]))
+        return plan
+
+    @property
+    def option_names(self) -> list[str]:
+        """Those that some grid sets, which are columns of the scores."""
+        return list(dict.fromkeys(name for g in self.study.grids.values() for name in g.options))
+
+    def _add(self, grid: str, arm: Arm, experiment: Experiment) -> None:
+        own = "folder" if self.study.folder("folder") else experiment.recipe.default_dataset
+        corpus = self._corpus(dataset := arm.dataset or own)
+        protocol = arm.protocol or default_protocol(corpus.dataset, corpus.sessions)
+        try:
+            folds = split(protocol, corpus.sessions)
+            if arm.tokenizer_from == "others" and not _others(folds[0], corpus.sessions).train:
+                raise EmgpError("a tokenizer from other people needs two subjects.")
+        except EmgpError as error:
+            return self.notes.append(f"Part of the grid {grid} is left out on {dataset}: {error}")
+
+        options = asdict(experiment.recipe)
+        labels = asdict(replace(arm, dataset=dataset, protocol=protocol, options={}))
+        del labels["options"]
+        labels |= {
+            "grid": grid,
+            **{n: options.get(n) for n in self.option_names if n not in labels},
+        }
+        for group in sharing_a_fit(folds):
+            job = self._fit(arm, dataset, experiment, group)
+            for fold in group:
+                unit = fold.name if protocol == "cross-subject" else fold.test[0].subject
+                place = labels | {"fold": fold.name, "unit": unit}
+                scoring = Reading("", fold, experiment.adapter, arm.calibration)
+                self._read(job, scoring, place)
+                for probe in self.study.grids[grid].probes:
+                    unadapted = place | {"adapter": "none", "calibration": "first"}
+                    self._read(job, Reading("", fold, probe=probe), unadapted)
+        return None
+
+    def _corpus(self, name: str) -> Corpus:
+        if name not in self.corpora:
+            dataset = open_dataset(name, self.study.folder(name))
+            if self.study.subjects or self.study.sessions:
+                dataset = Part(dataset, self.study.subjects, self.study.sessions)
+            self.corpora[name] = Corpus(dataset)
+            self.notes += self.corpora[name].copies()
+        return self.corpora[name]
+
+    def _fit(self, arm: Arm, dataset: str, experiment: Experiment, folds: Sequence[Fold]) -> Job:
+        fold = replace(folds[0], test=tuple(chosen for fold in folds for chosen in fold.test))
+        settings = "".join(f" {name}={value}" for name, value in arm.options.items())
+        title = f"{arm.recipe}{settings} on {dataset} {fold.name}, seed {arm.seed}"
+        tokenizer = None
+        if isinstance(experiment.recipe, TokenRecipe):
+            bare = {**arm.options, "decoder": "linear", "compare": "", "continuous": False}
+            sessions = self.corpora[dataset].sessions
+            source = fold if arm.tokenizer_from == "own" else _others(fold, sessions)
+            first = Job("", f"The tokenizer of {title}", dataset, experiment, source)
+            first = replace(first, experiment=replace(experiment, options=bare))
+            tokenizer = self._keep(self.tokenizers, first)
+        return self._keep(self.fits, Job("", title, dataset, experiment, fold, tokenizer))
+
+    def _keep(self, jobs: dict[str, Job], job: Job) -> Job:
+        """Gives the job its key, unless an earlier one has it."""
+        experiment, corpus = job.experiment, self.corpora[job.dataset]
+        options = asdict(experiment.recipe)
+        key = key_of(
+            (split_options(experiment.plugin)[0], options, named_files(*options.values())),
+            (experiment.seed, job.fold, job.tokenizer and job.tokenizer.key),
+            (corpus.digest, repr(corpus.source), corpus.task, corpus.dataset.spliced),
+            code_version(),
+        )
+        return jobs.setdefault(key, replace(job, key=key))
+
+    def _read(self, job: Job, reading: Reading, labels: Mapping[str, Any]) -> None:
+        key = key_of(job.key, reading)
+        job.readings[key] = replace(reading, key=key)
+        self.cells.append(Cell(labels, job.key, key))
+
+
+class Part(Dataset):
+    """The first `subjects` of a dataset, with the first `sessions` of each."""
+
+    def __init__(self, whole: Dataset, subjects: int | None, sessions: int | None) -> None:
+        self.whole, people = whole, dict[str, list[Session]]()
+        for session in whole.sessions():
+            people.setdefault(session[0], []).append(session)
+        self.kept = [s for own in list(people.values())[:subjects] for s in own[:sessions]]
+        vars(self).update({n: getattr(whole, n) for n in ("simulated", "spliced", "protocol")})
+
+    def sessions(self) -> list[Session]:
+        return self.kept
+
+    def load(self, subject: str, session: str) -> Sequence[Recording]:
+        return self.whole.load(subject, session)
+
+
+def _experiment(arm: Arm) -> Experiment:
+    adapter = None if arm.adapter == "none" else arm.adapter
+    experiment = Experiment(arm.recipe, arm.options, adapter, arm.calibration, arm.seed)
+    if not isinstance(experiment.recipe, TokenRecipe) and arm.tokenizer_from == "others":
+        raise EmgpError(f"{arm.recipe} has no tokenizer to fit on others. Drop tokenizer_from.")
+    experiment.make_adapter()
+    return experiment
+
+
+def _others(fold: Fold, sessions: Sequence[Session]) -> Fold:
+    """A fit on every session of the people whom `fold` does not test."""
+    others = [s for s in sessions if s[0] not in {chosen.subject for chosen in fold.test}]
+    train = tuple(Selection(*session, ("early",)) for session in others)
+    return replace(fold, train=train, validation=tuple(replace(s, cuts=("late",)) for s in train))

@@ -1,0 +1,159 @@
+"""`emgp.study.run`: the fits that a study still lacks, and then its analyses."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from emgp.errors import EmgpError
+from emgp.evaluation.corpus import KEPT_BYTES
+from emgp.evaluation.runner import versions
+from emgp.files import refuse_to_overwrite
+from emgp.plugins import create
+from emgp.report import STYLE
+from emgp.study.definition import Study, load
+from emgp.study.findings import OUTPUTS, Analyse, Findings, Section
+from emgp.study.job import Job, Outcome, Site
+from emgp.study.keys import code_version, key_of
+from emgp.study.plan import Plan
+from emgp.study.scores import Scores
+from emgp.study.store import Store
+from emgp.study.workers import Cluster, Processes
+
+log = logging.getLogger("emgp")
+
+
+def run(
+    name: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    quick: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    only: Collection[str] = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> Findings:
+    """Runs a registered study or a TOML file, and writes its report and tables to `out`.
+
+    `settings` change the file's keys, as in `{"dataset": "3dc", "grids.curve.seeds": [0, 1]}`, and
+    `only` names the grids to run. What `out` holds from an earlier run is not done again. `force`
+    replaces the report of another study there.
+    """
+    start = time.perf_counter()
+    if jobs is not None and (jobs < 1 or scheduler):
+        raise EmgpError("--jobs is from 1, and for local runs: with --scheduler, add workers.")
+    study = load(name, quick=quick, settings=settings, only=only)
+    analyses: dict[str, Analyse] = {
+        name: create("analyses", analysis.kind, options=analysis.model_extra)
+        for name, analysis in study.analyses.items()
+    }
+    plan = Plan.of(study)
+    for analyse in analyses.values():  # so that a misspelt factor shows before any fit
+        analyse(Scores.collect(plan))
+    folder = Path(out or Path("studies", study.name + "-quick" * quick))
+    about = _describe(plan, quick, folder)
+    _check_free(folder, about["key"], force)
+
+    store = Store(folder.absolute() / "store")
+    outcomes = _fill(plan, store, jobs, scheduler, progress)
+    last = Outcome()
+    scores, sections = Scores.collect(plan, store), dict[str, Section]()
+    with matplotlib.rc_context(STYLE):
+        for title, analyse in analyses.items():
+            with last.attempt(f"The analysis {title}"):
+                sections |= {title: found} if (found := analyse(scores)) else {}
+        for failure in last.failures:
+            log.warning("%s", failure)
+        said = (note for notes in scores.table.get("notes", ()) if notes == notes for note in notes)
+        about["notes"] = list(dict.fromkeys([*plan.notes, *said]))
+        effort = {
+            "fitted": sum(outcome.fitted for outcome in outcomes),
+            "work_s": sum(outcome.seconds for outcome in outcomes),
+            "wall_s": time.perf_counter() - start,
+        }
+        failures = [failure for outcome in (*outcomes, last) for failure in outcome.failures]
+        findings = Findings(study, about, scores, sections, sorted(failures), effort)
+        findings.save(folder)
+    return findings
+
+
+def _fill(
+    plan: Plan,
+    store: Store,
+    count: int | None,
+    scheduler: str | None,
+    progress: Callable[[int, int], object],
+) -> list[Outcome]:
+    """Runs the jobs that the store lacks, the tokenizers ahead of the fits that use them."""
+    waves = [[j for j in w.values() if not j.is_done(store)] for w in (plan.tokenizers, plan.fits)]
+    total, due = len(plan.tokenizers) + len(plan.fits), sum(map(len, waves))
+    for note in plan.notes:
+        log.warning("%s", note)
+    log.info("%d fits: %d are stored, and %d to run.", total, total - due, due)
+    progress(total - due, total)
+    if not due:
+        return []
+    site, outcomes = Site(store, plan.corpora, code_version()), []
+    workers = Cluster(site, scheduler) if scheduler else Processes(site, _count(plan, count, waves))
+    with closing(workers):
+        store.root.mkdir(parents=True, exist_ok=True)
+        for wave in waves:
+            for outcome in workers.run(wave):
+                outcomes.append(outcome)
+                for message in (*outcome.warnings, *(f"Failed: {f}" for f in outcome.failures)):
+                    log.warning("%s", message)
+                progress(total - due + len(outcomes), total)
+    return outcomes
+
+
+def _count(plan: Plan, asked: int | None, waves: Sequence[Sequence[Job]]) -> int:
+    """By default a process for each core, or one in all for large data."""
+    from joblib import cpu_count
+
+    small = sum(corpus.size for corpus in plan.corpora.values()) <= KEPT_BYTES // 4
+    return min(asked or (cpu_count() if small else 1), max(map(len, waves)))
+
+
+def _describe(plan: Plan, quick: bool, folder: Path) -> dict[str, Any]:
+    study: Study = plan.study
+    definition = study.model_dump(mode="json", exclude={"data"})
+    return {
+        "study": study.name,
+        "quick": quick,
+        "folder": str(folder),
+        "key": key_of(definition, [cell.reading for cell in plan.cells]),
+        "fits": len(plan.tokenizers) + len(plan.fits),
+        "datasets": {
+            name: {
+                "subjects": len({subject for subject, _ in corpus.sessions}),
+                "sessions": len(corpus.sessions),
+                "simulated": corpus.dataset.simulated,
+                "digest": corpus.digest,
+            }
+            for name, corpus in plan.corpora.items()
+        },
+        "versions": {**versions(), "code": code_version()},
+        "definition": definition,
+    }
+
+
+def _check_free(folder: Path, key: str, force: bool) -> None:
+    """A report is written anew without `force` only by the very study that it is of."""
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+    try:
+        same = json.loads((folder / "results.json").read_bytes())["key"] == key
+    except (OSError, ValueError, LookupError, TypeError):
+        same = False
+    for name in OUTPUTS:
+        refuse_to_overwrite(folder / name, force or same)

@@ -1,0 +1,123 @@
+"""A study's scores as one table, and the ways to cut it that keep its units apart."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import pandas as pd
+
+from emgp.errors import unknown
+from emgp.study.definition import Value
+from emgp.study.plan import Plan
+from emgp.study.store import Store
+
+Where = Mapping[str, Value | list[Value]]
+"""The value, or the values, that each named factor may have. Text may hold `*`."""
+
+REPEATS = ["unit", "fold", "seed"]
+_DESIGN = ("dataset", "protocol", "recipe")
+_READING = ("tokenizer_from", "adapter", "calibration", "side", "condition")
+_USUAL = {"side": "model", "condition": "plain"}
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """`table` has a row for each grid, level of the `factors`, fold and seed, with its metrics.
+
+    Whatever failed has no row. `published_on` is the dataset that published figures belong to.
+    """
+
+    table: pd.DataFrame
+    factors: Sequence[str]
+    published_on: str = ""
+
+    @classmethod
+    def collect(cls, plan: Plan, store: Store | None = None) -> Scores:
+        """What the store holds of the plan; with no store, an empty table of the right columns."""
+        factors = list(dict.fromkeys([*_DESIGN, *plan.option_names, *_READING]))
+        labels = ["grid", *factors, *REPEATS, "fit"]
+        rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for cell in plan.cells:
+            levels = {name: _level(value) for name, value in cell.labels.items()}
+            for found in store.rows(cell.reading) if store and store.has_rows(cell.reading) else ():
+                row = {**_USUAL, **found, **levels, "fit": cell.fit}
+                rows.setdefault(tuple(row[name] for name in labels), {}).update(row)
+        metrics = pd.DataFrame(list(rows.values())).drop(columns=labels, errors="ignore")
+        table = pd.DataFrame(list(rows), columns=labels, dtype=object).join(metrics)
+        return cls(table, factors, plan.study.published_on)
+
+    def check(self, *names: str) -> None:
+        for name in names:
+            if name not in (allowed := ["grid", *self.factors, *REPEATS]):
+                raise unknown("factor", name, allowed)
+
+    def where(self, conditions: Where) -> Scores:
+        self.check(*conditions)
+        table = self.table
+        for name, wanted in conditions.items():
+            levels = [level for level in table[name].unique() if matches(level, wanted)]
+            table = table[table[name].isin(levels)]
+        return replace(self, table=table)
+
+    def own(self, conditions: Where, *free: str) -> Scores:
+        """As `where`, but of the plain model, unless a side or condition is asked for or `free`."""
+        return self.where({k: v for k, v in _USUAL.items() if k not in free} | dict(conditions))
+
+    def metrics(self, patterns: Iterable[str]) -> list[str]:
+        """The columns that match and hold numbers."""
+        numbers = self.table.select_dtypes("number").dropna(axis=1, how="all").columns
+        return list(dict.fromkeys(n for p in patterns for n in numbers if matches(n, p)))
+
+    def differences(self, first: Where, second: Where, metrics: Sequence[str]) -> Scores:
+        """The first's metrics less the second's, for each fold and seed that both have.
+
+        Rows are paired on each factor that is not named and of which both sides share a level.
+        """
+        named = [*first, *second]
+        a, b = (
+            self.own(side, *(set(self.factors) - {*named})).distinct() for side in (first, second)
+        )
+        common = [n for n in self.factors if n not in named and not set(a[n]).isdisjoint(b[n])]
+        keys = [*dict.fromkeys(["dataset"] * ("dataset" not in named) + common), "unit", "seed"]
+        keys += [] if "protocol" in named else ["fold"]
+        loose = [n for n in self.factors if n not in keys and b[n].nunique() > 1]
+        if "protocol" in named:  # the folds differ, so each person's mean is what is taken away
+            b = b.groupby([*keys, *loose], sort=False)[list(metrics)].mean().reset_index()
+        pairs = a.merge(b[[*keys, *loose, *metrics]], on=keys, suffixes=("", " of second"))
+        for name in metrics:
+            pairs[name] -= pairs.pop(f"{name} of second")
+        more = [f"{name} of second" for name in loose]
+        return replace(self, table=pairs, factors=[*self.factors, *more])
+
+    def distinct(self) -> pd.DataFrame:
+        """The table with a point that several grids share counted once."""
+        points = self.table.groupby([*self.factors, *REPEATS, "fit"], sort=False)
+        return points.first().reset_index().astype(dict.fromkeys(self.factors, object))
+
+    def by_unit(self, metrics: Sequence[str], pool: Collection[str] = ()) -> pd.DataFrame:
+        """A row for each unit and level: seeds are averaged first, then folds, then the `pool`."""
+        self.check(*pool)
+        table, kept = self.distinct(), [name for name in self.factors if name not in pool]
+        for keys in [*self.factors, "unit", "fold"], [*self.factors, "unit"], [*kept, "unit"]:
+            table = table.groupby(keys, sort=False)[list(metrics)].mean().reset_index()
+        return table.astype(dict.fromkeys(kept, object))
+
+
+def matches(level: Any, wanted: Value | list[Value]) -> bool:
+    if isinstance(wanted, list):
+        return any(matches(level, one) for one in wanted)
+    if isinstance(level, str) and isinstance(wanted, str):
+        return level == wanted or fnmatchcase(level, wanted)
+    return bool(level == _level(wanted))
+
+
+def _level(value: Any) -> Value:
+    """A number or text, so that no level is lost in grouping."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, int | str) else "" if value is None else str(value)

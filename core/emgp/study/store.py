@@ -1,0 +1,67 @@
+"""Finished work on disk, each piece whole and under its key."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emgp.errors import EmgpError
+from emgp.evaluation.experiment import Fit
+from emgp.files import staged
+from emgp.model_file import load
+from emgp.study.probe import Row
+
+
+@dataclass(frozen=True)
+class Store:
+    """`fits/<key>/` holds a fit's models, and `scores/<key>.json` the rows of one reading."""
+
+    root: Path
+
+    def fit_folder(self, key: str) -> Path:
+        return self.root / "fits" / key
+
+    def _scores_file(self, key: str) -> Path:
+        return self.root / "scores" / f"{key}.json"
+
+    def has_fit(self, key: str) -> bool:
+        return self.fit_folder(key).exists()
+
+    def has_rows(self, key: str) -> bool:
+        return self._scores_file(key).exists()
+
+    def save_fit(self, key: str, fit: Fit) -> None:
+        with staged(self.fit_folder(key), force=True) as draft:
+            fit.model.save(draft / "model.safetensors")
+            for number, control in enumerate(fit.controls.values(), 1):
+                control.save(draft / f"control-{number}.safetensors")
+            _write(draft / "fit.json", {"controls": list(fit.controls), "journal": fit.journal})
+
+    def fit(self, key: str) -> Fit:
+        folder = self.fit_folder(key)
+        about = _read(folder / "fit.json", remove=folder)
+        names = enumerate(about["controls"], 1)
+        controls = {name: load(folder / f"control-{number}.safetensors") for number, name in names}
+        return Fit(load(folder), controls, about["journal"])
+
+    def save_rows(self, key: str, rows: Sequence[Row]) -> None:
+        with staged(self._scores_file(key), force=True) as draft:
+            _write(draft, {"rows": rows})
+
+    def rows(self, key: str) -> list[Row]:
+        return list(_read(file := self._scores_file(key), remove=file)["rows"])
+
+
+def _write(file: Path, contents: dict[str, Any]) -> None:
+    text = json.dumps({"format": 1, **contents}, default=lambda array: array.tolist())
+    file.write_text(text, encoding="utf-8")
+
+
+def _read(file: Path, remove: Path) -> Any:
+    try:
+        return json.loads(file.read_bytes())
+    except (ValueError, FileNotFoundError):
+        raise EmgpError(f"{file} is damaged. Remove {remove}, and run the study again.") from None

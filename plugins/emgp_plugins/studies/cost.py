@@ -1,0 +1,41 @@
+"""What a fitted model costs to keep and to run."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from emgp.study import Row, Trial
+from emgp_plugins.studies.electrodes import Electrodes
+
+_BLOCKS, _BLOCK_MS = 60, 100
+
+
+class Cost:
+    """`us_per_100_ms` is the median CPU time of one push, filters included, on the worker."""
+
+    def __call__(self, trial: Trial) -> Iterator[Row]:
+        model, frames = trial.model, trial.tests[0].frames
+        with TemporaryDirectory() as folder:
+            model.save(file := Path(folder, "model.safetensors"))
+            size = file.stat().st_size
+        stream, block, times = model.stream(), model.source.spec.frames(_BLOCK_MS), []
+        for start in range(0, len(frames), block)[:_BLOCKS]:
+            before = time.thread_time()
+            stream.push(frames[start : start + block])
+            times.append(time.thread_time() - before)
+        yield {
+            "file_kib": size / 1024,
+            "us_per_100_ms": 1e6 * float(np.median(times)),
+        }
+
+
+class RawPayload:
+    """Gives a recipe that has no tokens the `bytes_per_s` of its electrodes at 16 bits a sample."""
+
+    def __call__(self, trial: Trial) -> Iterator[Row]:
+        model = trial.model
+        kept = [s.output for s in model.pipeline().stages.values() if isinstance(s, Electrodes)]
+        yield {"bytes_per_s": 2 * model.rate * [model.source.spec, *kept][-1].width}

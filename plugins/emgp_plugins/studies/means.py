@@ -1,0 +1,85 @@
+"""Descriptions of the scores: their means, and each unit's."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from emgp.evaluation.summary import format_number
+from emgp.study import Scores, Section
+from emgp_plugins.studies import figures
+from emgp_plugins.studies.selection import Selection, constants, label, telling
+
+_MOST_COLUMNS = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Means(Selection):
+    """The figure has a curve `along` a factor, if one is named, with the metric `against` in its
+    place on the horizontal axis, if one is named too."""
+
+    along: str = ""
+    against: str = ""
+
+    def __call__(self, scores: Scores) -> Section | None:
+        scores.check(*self.pool, *filter(None, [self.along]))
+        chosen = scores.own(self.where)
+        if not (metrics := chosen.metrics([*self.metrics, self.against])):
+            return None
+        factors = [name for name in scores.factors if name not in self.pool]
+        units = chosen.by_unit(metrics, self.pool).melt(factors, metrics, "metric").dropna()
+        grouped = units.groupby([*factors, "metric"], sort=False)["value"]
+        ours = grouped.agg(mean="mean", sd="std", n="count").reset_index()
+        table = self.beside_published(ours, scores)
+        names = telling(table, factors)
+        if self.along and ours[self.along].nunique() > 1:
+            figure = figures.curves(ours, telling(ours, factors), self.along, self.against)
+        else:
+            figure = figures.spreads(ours, telling(ours, factors))
+        notes = ["Mean ± SD over n units.", constants(ours, factors)]
+        return Section(table, _wide(table, names), [figure], notes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units(Selection):
+    def __call__(self, scores: Scores) -> Section | None:
+        scores.check(*self.pool)
+        chosen = scores.own(self.where)
+        if not (metrics := chosen.metrics(self.metrics)):
+            return None
+        factors = [name for name in scores.factors if name not in self.pool]
+        ours = chosen.by_unit(metrics, self.pool)
+        ours = ours.melt([*factors, "unit"], metrics, "metric", "score").dropna()
+        names = telling(ours, factors) + ["metric"] * (len(metrics) > 1)
+        table = self.beside_published(ours, scores)
+        ours = table.dropna(subset="score")
+        columns = ours.apply(label, axis=1, names=names or ["metric"])
+        shown = ours.assign(column=columns, cell=_with_published(ours, ours["score"]))
+        shown = shown.pivot_table("cell", "unit", "column", "first", sort=False).reset_index()
+        return Section(table, shown, [figures.units(ours, columns)], [constants(ours, factors)])
+
+
+def _wide(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """A column for each metric or, if those are many, for each level."""
+    spreads = [
+        "" if mean != mean else format_number(mean) + f" ± {format_number(sd, mean)}" * (sd > 0)
+        for mean, sd in zip(table["mean"], table["sd"].fillna(0), strict=True)
+    ]
+    names = names or ["recipe"]
+    table = table.assign(cell=_with_published(table, pd.Series(spreads, table.index)))
+    table[names] = table[names].fillna("")
+    wide = table.pivot_table("cell", names, "metric", "first", sort=False)
+    wide["n"] = table.groupby(names, sort=False)["n"].min().map("{:.0f}".format).replace("nan", "")
+    wide = wide.reset_index()
+    if table["metric"].nunique() <= max(_MOST_COLUMNS, len(wide)):
+        return wide
+    levels = wide.apply(label, axis=1, names=names)
+    return wide.drop(columns=names).set_axis(levels).T.reset_index()
+
+
+def _with_published(table: pd.DataFrame, cells: pd.Series) -> list[str]:
+    figures = table.get("published", pd.Series(float("nan"), table.index))
+    return [
+        (cell if isinstance(cell, str) else format_number(cell))
+        + f" (published: {figure:,.10g})" * (figure == figure)
+        for cell, figure in zip(cells, figures, strict=True)
+    ]

@@ -1,0 +1,43 @@
+"""The frozen ablations of the CEMA paper (section 2.6.3)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import log
+
+import torch
+
+from emgp import Buffered, Op, Pipeline, nn, ops
+from emgp.pipeline import lower_all
+from emgp.study import Row, Trial
+from emgp_plugins.cema.memory import EmaMemory
+
+
+class FrozenMemory:
+    """`reset` starts the EMA from zero with each block, while the encoder keeps its past. `zero`
+    gives the fusion zeros for the memory. `horizon_ms` is the lag whose weight is 5 %."""
+
+    def __call__(self, trial: Trial) -> Iterator[Row]:
+        pipeline = trial.model.pipeline()
+        body = pipeline.stages.get("body")
+        if not isinstance(body, Buffered) or not isinstance(body.stage, nn.Sequential):
+            return
+        encoder, memory = body.stage.layers
+        if not isinstance(memory, EmaMemory) or not trial.model.program:
+            return
+        alpha, step_ms = memory.ema.gamma.sigmoid().item(), float(1000 / memory.input.rate)
+        yield {"horizon_ms": step_ms * log(0.05) / log(1 - alpha)}
+
+        restarted = ops.buffered(memory.lower(), body.block // body.stride, 1)
+        program = _with_body(pipeline, ops.chain(*lower_all([encoder]) or (), restarted))
+        yield {"condition": "reset", **trial.score(replace(trial.model, program=program))}
+
+        with torch.no_grad():
+            memory.fuse.linear.weight[:, memory.input.width :] = 0
+        yield {"condition": "zero", **trial.score(trial.model.changed(pipeline))}
+
+
+def _with_body(pipeline: Pipeline, body: Op) -> Op:
+    before, after = (
+        lower_all([part]) or [] for part in (pipeline[:"body"], pipeline["embedding":])
+    )
+    return ops.chain(*before, body, *after)

@@ -1,0 +1,28 @@
+"""The smoothing controls of the CEMA paper (section 2.6.1)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from emgp import Classes, Prediction, Scored, create
+from emgp.evaluation.scored import measure
+from emgp.study import Row, Trial
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """Each of the `smoothers` after the finished model."""
+
+    smoothers: str = "median,majority,ema"
+
+    def __call__(self, trial: Trial) -> Iterator[Row]:
+        model = trial.model
+        if not isinstance(model.task, Classes):
+            return
+        data = trial.data.through(model.runner)
+        data = replace(data, validation=list(data.validation))
+        outputs = [model.runner.run(test.frames) for test in trial.tests]
+        for name in self.smoothers.split(","):
+            smoother = create("smoothers", name).bind(model.output)
+            smoother.fit(data)
+            smoothed = (Prediction(smoother.run(o), model.task, smoother.output) for o in outputs)
+            yield {"condition": name, **measure(list(map(Scored, trial.tests, smoothed)))}
