@@ -3,10 +3,11 @@
 import gc
 import time
 
-import history
 import pytest
 import torch
 from threadpoolctl import threadpool_limits
+
+import history
 
 RATIOS = []
 

@@ -10,13 +10,13 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-from support import TINY, cli, refusal
 
 import emgp
 from emgp.authoring.conformance import check_plugin
 from emgp.authoring.scaffold import USES
 from emgp.checks import ConformanceError
 from emgp.plugins import HOOK_VERSION, KINDS, registry
+from support import TINY, cli, refusal
 
 DOCS = Path(__file__).parents[2] / "docs"
 

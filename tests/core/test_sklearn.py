@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import noise
 
 import emgp
 from emgp.sklearn import WindowClassifier
+from support import noise
 
 
 class OnTables(WindowClassifier):

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support import TINY, cli, refusal, tiny_recording, tiny_run
 
 import emgp
 from emgp.export.onnx.file import run_onnx
@@ -14,6 +13,7 @@ from emgp.export.project import SOURCES
 from emgp.export.targets import export
 from emgp.export.verify import CORTEX_M55, HOST
 from emgp.tokens.halves import Halves
+from support import TINY, cli, refusal, tiny_recording, tiny_run
 
 
 def needs(chip):

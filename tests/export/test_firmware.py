@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from workloads import armband, grid, run_on
 
 import emgp
 from emgp.adapter import adapt
 from emgp.export.verify import CORTEX_M55, NEON
+from workloads import armband, grid, run_on
 
 KIB = 1024
 CONTINUOUS = "cema:memory=continuous:max_epochs=2"

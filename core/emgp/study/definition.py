@@ -42,7 +42,8 @@ class Arm:
 
 
 class Grid(BaseModel):
-    """Every combination of its axes. A key that it lacks is taken from the top of the file."""
+    """Every combination of its axes. A key that it lacks is taken from the top of the file,
+    and an option that it gives no values is left at the recipe's default."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -53,7 +54,7 @@ class Grid(BaseModel):
     adapter: Axis[str] = ["none"]
     calibration: Axis[Literal["first", "transductive"]] = ["first"]
     seeds: Axis[Annotated[int, Field(ge=0, lt=2**32)]] = [0]
-    options: dict[str, Axis[Value]] = {}
+    options: dict[str, Many[Value]] = {}
     probes: Many[str] = []
     needs: Many[str] = []
     skip: bool = False
@@ -61,9 +62,10 @@ class Grid(BaseModel):
     def arms(self) -> Iterator[Arm]:
         data, model = (self.dataset, self.protocol), (self.recipe, self.tokenizer_from)
         axes: list[Sequence[Any]] = [*data, *model, self.adapter, self.calibration, self.seeds]
-        if (count := prod(map(len, [*axes, *self.options.values()]))) > MOST_ARMS:
+        options = {name: values for name, values in self.options.items() if values}
+        if (count := prod(map(len, [*axes, *options.values()]))) > MOST_ARMS:
             raise EmgpError(f"A grid has {count:,} points, and the limit is {MOST_ARMS:,}.")
-        choices = [dict(zip(self.options, v, strict=True)) for v in product(*self.options.values())]
+        choices = [dict(zip(options, values, strict=True)) for values in product(*options.values())]
         return (Arm(*point) for point in product(*axes, choices))
 
 
@@ -134,7 +136,8 @@ def load(
     for grid in only:
         if grid not in study.grids:
             raise unknown("grid", grid, study.grids)
-    study.grids = {n: g for n, g in study.grids.items() if (n in only if only else not g.skip)}
+    for title, own in study.grids.items() if only else ():
+        own.skip = title not in only
     return study
 
 

@@ -47,6 +47,8 @@ class Plan:
         plan = cls(study)
         arms: list[tuple[str, Arm, Experiment]] = []
         for name, grid in study.grids.items():  # mistakes show before any data is read
+            if grid.skip:
+                continue
             if missing := [m for m in grid.needs if not find_spec(m.partition(".")[0])]:
                 plan.notes.append(f"The grid {name} is left out: {missing[0]} is not installed.")
                 continue

@@ -27,7 +27,7 @@ class Selection:
     published: Sequence[dict[str, Value]] = ()
 
     def beside_published(self, table: pd.DataFrame, scores: Scores) -> pd.DataFrame:
-        """With a column `published`, on the paper's own data. Cited rivals get rows of their own."""
+        """With a column `published`, on the paper's own data. Cited rivals get their own rows."""
         names = table["dataset"].map(lambda name: split_options(name)[0])
         if not self.published or not (on_it := names == scores.published_on).any():
             return table
