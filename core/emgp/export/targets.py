@@ -16,6 +16,7 @@ from emgp.export.project import write_project
 from emgp.files import staged_folder
 from emgp.model import Model
 from emgp.recording import Recording
+from emgp.strength import with_strength
 from emgp.tokens.halves import Halves
 
 CHIPS = {"cortex-m55": checking.CORTEX_M55, "c": checking.HOST}
@@ -84,6 +85,8 @@ def _onnx(
 
     halves = Halves.of(model) if sends_tokens(model) else None
     pipeline = halves.receiver if halves else model.pipeline()
+    if with_strength(pipeline) is not pipeline:
+        raise EmgpError("The stage 'strength' has no ONNX form. Try --target c.")
     folder.mkdir()
     figures = write_onnx(model, pipeline, folder / "model.onnx", block_ms)
     if samples is None:

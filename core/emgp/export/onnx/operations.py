@@ -155,6 +155,11 @@ def normalise(x: Tensor, memory: Memory) -> Tensor:
 
 
 @_operation
+def reject(x: Tensor, memory: Memory, confidence: float) -> Tensor:
+    return torch.where((x >= confidence).any(dim=1, keepdim=True), x, nan)
+
+
+@_operation
 def ema(x: Tensor, memory: Memory, alpha: Array) -> Tensor:
     means = _average(x, _tensor(alpha), torch.zeros_like(x[:1]), memory)
     return torch.where(x.isfinite(), means[1:], nan)
