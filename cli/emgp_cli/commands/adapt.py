@@ -19,13 +19,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Fit a model to a new session, and write it as a new model."""
-    from emgp.adapter import adapt
-
     old = emgp.load(model)
     if out.exists() and out.samefile(model / "model.safetensors" if model.is_dir() else model):
         raise emgp.EmgpError(f"{out} is the model to adapt, which is kept. Choose another --out.")
     refuse_to_overwrite(out, force)
-    new = adapt(old, [emgp.read(file, rate, default_rate=old.rate) for file in files], adapter)
+    new = emgp.adapt(old, [emgp.read(file, rate, default_rate=old.rate) for file in files], adapter)
     new.save(out, force=force)
     found = new.notes[len(old.notes) :]
     print(json.dumps({"model": str(out), "found": found}) if as_json else "\n".join(found))

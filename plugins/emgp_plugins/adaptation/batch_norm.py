@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from emgp import Adapter, Calibration, EmgpError, Model, nn
-from emgp_plugins.adaptation.parts import run_until, valid_rows
+from emgp_plugins.adaptation.parts import run_until
 
 _VALUES_PER_BATCH = 100_000
 
@@ -35,8 +35,11 @@ class AdaBnFull(Adapter):
         first = norms[0][0]
         frames = run_until(pipeline, first, calibration.samples)
         batches = np.array_split(frames, frames.size // _VALUES_PER_BATCH + 1)
-        rows = valid_rows(np.concatenate([pipeline[first:].run(batch) for batch in batches]))
-        note = f"Re-estimated {len(norms)} batch normalisations on {len(rows)} frames."
+        for batch in batches:
+            pipeline[first:].run(batch)
+        if not all(norm.num_batches_tracked for _, norm in norms):
+            raise EmgpError("The calibration has too few valid windows. Record for longer.")
+        note = f"Re-estimated {len(norms)} of the network's batch normalisations."
         return model.changed(pipeline, [note])
 
 

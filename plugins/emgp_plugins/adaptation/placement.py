@@ -63,9 +63,10 @@ class Placement:
     def describe(self, montage: Montage) -> str:
         along, across = abs(self.along), abs(self.across)
         if _wraps(montage):
-            moved = f"rotated by {along:g} electrode{'s' * (along != 1)}"
+            moved = f"rotated by {_count(along, 'electrode')}"
         else:
-            moved = f"moved by {along:g} columns and {across:g} rows"
+            parts = ((across, "row"), (along, "column"))
+            moved = "moved by " + (" and ".join(_count(*part) for part in parts if part[0]) or "0")
         return f"mirrored and {moved}" if self.mirrored else moved
 
     def _moves(self, montage: Montage) -> Iterator[tuple[Grid, tuple[float, float]]]:
@@ -87,6 +88,10 @@ def placements(montage: Montage, step: float) -> list[Placement]:
         moves = product(*(np.arange(-far, far + step / 2, step).tolist() for far in reach))
     ordered = sorted(moves, key=lambda move: math.hypot(*move))
     return [Placement(along, across, flip) for flip in (False, True) for along, across in ordered]
+
+
+def _count(number: float, thing: str) -> str:
+    return f"{number:g} {thing}" if number == 1 else f"{number:g} {thing}s"
 
 
 def _wraps(montage: Montage) -> bool:

@@ -15,6 +15,7 @@ from emgp.nn.layer import array_of
 from emgp.recipe import seeded
 from emgp.spec import Chunk
 from emgp.stage import State
+from emgp.statistics import settled_targets
 from emgp_plugins.adaptation.parts import Head, Linear, source_slot
 
 Loss = Callable[[Tensor, nn.Batch], Tensor]
@@ -63,7 +64,10 @@ def tune_head(
     stream = Example(samples, model.source.spec, truth, model.rate)
     stream = stream.through(pipeline[:"embedding"].compiled()).through(slot)
     rows = (stream.frames.reshape(-1, stream.spec.width) - source.mean) / source.deviation
-    stream = replace(stream, frames=rows.astype("f"), spec=stream.spec.shaped(stream.spec.width))
+    # A discriminant is so sure of itself that the few frames of a transition would lead the rest.
+    rate = float(stream.spec.rate)
+    spec = Spec.signal(rate, stream.spec.width)
+    stream = Example(rows.astype("f"), spec, settled_targets(stream), rate)
 
     old = head.read()
     gain, dense = Gain(), nn.Dense(len(old.bias))

@@ -60,18 +60,28 @@ class Encoder(nn.Layer):
         windows = x.unfold(1, self.length, self.hop)
         live = windows.isfinite().all(dim=3) & (windows.amax(dim=3) > windows.amin(dim=3))
         usable = live.any(dim=2)
-        # A zero in place of an invalid embedding keeps the gradients finite.
-        embeddings = x.new_full((*usable.shape, self.width), 0 if self.training else torch.nan)
-        if usable.any():
-            embeddings[usable] = self.embed(windows[usable], live[usable])
+        if self.norm.training:  # batch statistics see only what is valid; gradients stay finite
+            embeddings = x.new_zeros(*usable.shape, self.width)
+            if usable.any():
+                embeddings[usable] = self.embed(windows[usable], live[usable])
+        else:  # no step depends on the data, so this can be traced
+            live = live | ~usable[..., None]
+            every = self.embed(windows.nan_to_num(0, 0, 0).flatten(0, 1), live.flatten(0, 1))
+            embeddings = every.reshape(x.shape[0], -1, self.width).where(
+                usable[..., None], torch.nan
+            )
         return embeddings, x[:, windows.shape[1] * self.hop :]
 
     def embed(self, windows: Tensor, live: Tensor) -> Tensor:
         """`(windows, channels, time)` to `(windows, width)`, from the `live` channels."""
         if self.training:
             live = bounded_mask(live, self.masking)
-        tokens = windows.new_zeros(*live.shape, self.width)
-        tokens[live] = self.tokenizer(windows[live][:, None])
+        if self.norm.training:
+            tokens = windows.new_zeros(*live.shape, self.width)
+            tokens[live] = self.tokenizer(windows[live][:, None])
+        else:
+            tokens = self.tokenizer(windows.reshape(-1, 1, self.length))
+            tokens = tokens.reshape(-1, len(self.places), self.width)
         tokens = tokens + self.position(self.places)
         for layer in self.attention:
             tokens = layer(tokens, src_key_padding_mask=~live)
@@ -91,7 +101,7 @@ def bounded_mask(live: Tensor, share: float) -> Tensor:
 
 class _BatchNorm(BatchNorm1d):
     def forward(self, x: Tensor) -> Tensor:
-        if len(x) > 1:
+        if not self.training or len(x) > 1:
             return super().forward(x)
         # One window has no statistics of its own.
         mean, variance = self.running_mean, self.running_var

@@ -1,0 +1,97 @@
+import time
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import signal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+import emgp
+from emgp.checks import CLASSES, noise_data
+from emgp.features import WindowFeatures
+from emgp.source import Source
+
+RING = emgp.Spec.signal(1000, 8, emgp.Montage.ring(8))
+SOS = signal.butter(4, [20, 400], "bandpass", fs=1000, output="sos")
+
+
+@cache
+def lda(step_ms):
+    recipe = emgp.create("recipes", "lda", options={"step_ms": step_ms})
+    return emgp.Model.of("lda", recipe, CLASSES, Source(RING), recipe.fit(RING, noise_data(RING)))
+
+
+def noise(length):
+    return np.random.default_rng(0).standard_normal((length, 8), np.float32)
+
+
+def hudgins(windows):
+    """Of (..., time, channels)."""
+    steps = np.diff(windows, axis=-2)
+    features = (
+        abs(windows).mean(axis=-2),
+        abs(steps).sum(axis=-2),
+        (windows[..., 1:, :] * windows[..., :-1, :] < 0).sum(axis=-2),
+        (steps[..., 1:, :] * steps[..., :-1, :] < 0).sum(axis=-2),
+        np.sqrt(np.square(windows).mean(axis=-2)),
+    )
+    return np.concatenate(features, axis=-1)
+
+
+@cache
+def classifier():
+    windows = noise(60_000).reshape(-1, 200, 8)
+    return LinearDiscriminantAnalysis().fit(hudgins(windows), np.arange(len(windows)) % 3)
+
+
+@pytest.mark.parametrize("step_ms", [100, 200])
+def test_lda_update(race, step_ms):
+    """New samples in, the label of the last 200 ms out."""
+    chunk, stream = noise(step_ms), lda(step_ms).stream()
+    state, window = np.zeros((len(SOS), 2, 8)), np.zeros((200, 8))
+
+    def peer():
+        nonlocal state, window
+        filtered, state = signal.sosfilt(SOS, chunk, axis=0, zi=state)
+        window = np.concatenate([window[step_ms:], filtered])
+        return classifier().predict(hudgins(window)[None])
+
+    race(lambda: stream.push(chunk).labels, peer, 50, rounds=200)
+
+
+def test_lda_on_ten_minutes(race):
+    samples = noise(600_000)
+
+    def peer():
+        filtered = signal.sosfilt(SOS, samples, axis=0)
+        windows = np.lib.stride_tricks.sliding_window_view(filtered, 200, axis=0)[::100]
+        return classifier().predict(hudgins(windows.swapaxes(1, 2)))
+
+    race(lambda: lda(100).predict(samples).labels, peer, 10, rounds=6)
+
+
+def fastest(work, rounds=15):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(rounds))
+
+
+@pytest.mark.parametrize("name", ["hudgins", "logs", "ls4", "tdpsd", "ar"])
+def test_overlap_costs_little(name):
+    """Sixteen times the overlap adds only the work of writing more outputs."""
+    samples = noise(20_000)
+    dense, apart = (WindowFeatures(name, 800, step).bind(RING) for step in (50, 800))
+    assert fastest(lambda: dense.run(samples)) < 2 * fastest(lambda: apart.run(samples))
+
+
+def test_adapting_takes_a_hundredth_of_the_calibration(benchmark):
+    data = "simulated:subjects=1:trial_ms=2350:shift=3"
+    model = emgp.run("log-lda", dataset=data).model
+    recording = emgp.create("datasets", data).load("1", "2")[0][:45_000]
+    assert recording.duration == 15
+    adapted = benchmark.pedantic(emgp.adapt, (model, recording), rounds=20, warmup_rounds=1)
+    assert "Realigned" in adapted.notes[-1]
+    assert benchmark.stats.stats.min < recording.duration / 100

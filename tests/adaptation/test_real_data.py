@@ -1,0 +1,70 @@
+"""shift-align with log-lda on real recordings: what it gains, and that it costs nobody."""
+
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+import emgp
+from emgp.catalogue import open_dataset
+from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
+from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.protocols import Selection
+from emgp.evaluation.scored import measure
+
+
+@pytest.mark.parametrize(
+    ("name", "session", "target"),
+    [("ciil", None, 0.97), ("longterm-myo", None, 0.77), ("flexemg", "3", 0.95)],
+)
+def test_gain(real, name, session, target):
+    result = emgp.run(
+        "log-lda",
+        dataset=name,
+        data=real(name),
+        protocol="cross-session",
+        adapter="shift-align",
+        jobs=1,
+    )
+    rows = [row for fold in result.document()["folds"] for row in fold["adaptations"]]
+    after, before = (
+        np.array([row[side]["window_accuracy"] for row in rows])
+        for side in ("metrics", "unadapted")
+    )
+    assert after[[session in (None, row["session"]) for row in rows]].mean() >= target
+    assert (after - before).min() >= -0.01
+
+
+def awkward_calibrations(stream, rest):
+    trials = [(stream.truth[a], stream.frames[a:b]) for a, b in stream.trials]
+    resting = [frames for label, frames in trials if label == rest]
+    first, *others = (frames for label, frames in trials if label not in (rest, -1))
+    brief = [frames[: int(0.7 * stream.rate)] for frames in others]
+    yield from ([stream.frames], resting * 4, resting * 10 + brief, [first] * 8 + resting + brief)
+    yield resting + others[: len(others) // 2]
+
+
+@pytest.mark.parametrize("name", ["ciil", "longterm-myo", "flexemg"])
+def test_no_harm(real, name):
+    """After a shift and within the first session, with full, resting and lopsided calibrations."""
+    corpus, recipe = Corpus(open_dataset(name, real(name))), emgp.create("recipes", "log-lda")
+
+    def stream(clips):
+        return splice(shuffled(clips, "", ""), corpus.source, corpus.task)
+
+    def score(model, example):
+        return measure([emgp.Scored.of(model, example)])["window_accuracy"]
+
+    for _, (first, *_, last) in groupby(corpus.sessions, lambda session: session[0]):
+        own, later = (corpus.clips(Selection(*session)) for session in (first, last))
+        train, same = by_repetition(own, repetitions(own)[: len(repetitions(own)) // 2])
+        pipeline = recipe.fit(
+            corpus.source.spec, emgp.TrainingData([stream(train)], [], corpus.task)
+        )
+        model = emgp.Model.of("log-lda", recipe, corpus.task, corpus.source, pipeline)
+        for clips in (same, later):
+            calibration, test = map(stream, by_repetition(clips, repetitions(clips)[:1]))
+            for parts in awkward_calibrations(calibration, corpus.task.rest):
+                adapted = emgp.adapt(model, np.concatenate(parts))
+                if not np.array_equal(adapted.program.words, model.program.words):
+                    assert score(adapted, test) >= score(model, test) - 0.01, adapted.notes[-1]
