@@ -106,7 +106,8 @@ def test_tent_prefers_sure_predictions_that_keep_every_class_in_use():
 )
 def test_new_gains_are_made_up_for(adapter):
     document = emgp.run("log-lda", dataset=DRIFTED, adapter=adapter).document()
-    assert document["metrics"]["window_accuracy"] > document["unadapted"]["window_accuracy"] + 0.1
+    after, before = (1 - document[side]["window_accuracy"] for side in ("metrics", "unadapted"))
+    assert after < before / 2
 
 
 @pytest.fixture

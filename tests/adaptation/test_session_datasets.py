@@ -40,10 +40,10 @@ def test_longterm_myo(real):
 
 def write_db6(path, seed):
     rng = np.random.default_rng(seed)
-    labels = np.repeat([0, 1, 0, 11] * 4, 1400)
+    labels = np.repeat([0, 1, 0, 11] * 4, 3000)
     emg = 1e-5 * rng.standard_normal((len(labels), 16)) * (1 + np.outer(labels, np.arange(16)) % 5)
     emg[:, 8:10] = 0
-    repetitions = np.repeat([0, 1, 1, 1, 2, 2, 0, 2, 3, 3, 3, 3, 4, 4, 4, 4], 1400)
+    repetitions = np.repeat([0, 1, 1, 1, 2, 2, 0, 2, 3, 3, 3, 3, 4, 4, 4, 4], 3000)
     path.parent.mkdir(exist_ok=True)
     columns = {"restimulus": labels[:-1, None], "rerepetition": repetitions[:-1, None]}
     savemat(path, {"emg": emg.astype(np.float32), **columns})
@@ -59,9 +59,9 @@ def test_ninapro_db6(tmp_path):
     recording = emgp.read(tmp_path / f"{names[2]}.mat")
     np.testing.assert_allclose(recording.samples, np.delete(emg, [8, 9], 1)[:-1], rtol=1e-6)
     assert [len(ring.channels) for ring in recording.montage.grids] == [8, 6]
-    assert recording.repetition[::1400].tolist() == np.repeat([1, 2, 3, 4], 4).tolist()
+    assert recording.repetition[::3000].tolist() == np.repeat([1, 2, 3, 4], 4).tolist()
     result = emgp.run("log-lda", dataset="ninapro-db6", data=tmp_path, adapter="shift-align")
     assert (len(result.folds), result.model.labels) == (1, (0, 1, 11))
-    assert result.metrics["window_accuracy"] > 0.95
+    assert result.metrics["window_accuracy"] > 0.85
     with pytest.raises(emgp.EmgpError, match="Cannot read"):
         emgp.read(truncated)

@@ -11,6 +11,7 @@ from scipy.io.matlab import MatReadError
 
 from emgp import EmgpError, FileDataset, Grid, Montage, Recording
 from emgp.dataset import Session
+from emgp_plugins.datasets.ninapro_db1 import repetitions_with_rest
 
 log = logging.getLogger("emgp")
 
@@ -63,9 +64,6 @@ class NinaproDb6(FileDataset):
         if emg.shape[1] != 16:
             raise EmgpError(f"{path} has {emg.shape[1]} columns of EMG, and DB6 has 16.")
         length = min(len(emg), labels.size, repetitions.size)
-        # Rest that is given no repetition belongs to the one before it, or to the first.
-        numbers = repetitions.ravel()[:length].astype(np.int8)
-        latest = np.maximum.accumulate(np.where(numbers > 0, np.arange(length), 0))
         return Recording(
             emg[:length, _LIVE].astype(np.float32, order="C"),
             2000,
@@ -73,5 +71,5 @@ class NinaproDb6(FileDataset):
             montage=_RINGS,
             labels=labels.ravel()[:length].astype(np.int8),
             label_names={0: "rest"},
-            repetition=numbers[latest].clip(min=1),
+            repetition=repetitions_with_rest(repetitions.ravel()[:length]),
         )
