@@ -34,7 +34,7 @@ def test_each_adapter_gives_a_new_model_and_leaves_the_old(plugin, adapter, tmp_
     old, recording = model(plugin), tiny_recording()
     before = {name: array.copy() for name, array in old.weights.items()}
     if adapter.startswith("adabn") and plugin == "steady":
-        with pytest.raises(emgp.EmgpError, match="has none. Use feature-align"):
+        with pytest.raises(emgp.EmgpError, match="Use feature-align"):
             emgp.adapt(old, recording, adapter)
         return
     choice = adapter + ":confidence=0" * (adapter in ("pseudo-label", "strong"))
@@ -84,7 +84,8 @@ def test_adabn_changes_only_statistics_and_tent_only_normalisations():
         f"encoder.norm.{name}" for name in ("running_mean", "running_var", "num_batches_tracked")
     }
     assert changed_weights("adabn-embedding") == last
-    assert len(full := changed_weights("adabn-full")) == 12
+    full = changed_weights("adabn-full")
+    assert len(full) == 12
     assert all("running" in name or "tracked" in name for name in full)
     trained = changed_weights("tent") - full
     assert "encoder.attention.0.norm1.weight" in trained

@@ -41,7 +41,7 @@ def test_longterm_myo(real):
 def write_db6(path, seed):
     rng = np.random.default_rng(seed)
     labels = np.repeat([0, 1, 0, 11] * 4, 3000)
-    emg = 1e-5 * rng.standard_normal((len(labels), 16)) * (1 + np.outer(labels, np.arange(16)) % 5)
+    emg = 1e-5 * rng.standard_normal((len(labels), 16)) * (1 + np.outer(labels, np.arange(16)) % 7)
     emg[:, 8:10] = 0
     repetitions = np.repeat([0, 1, 1, 1, 2, 2, 0, 2, 3, 3, 3, 3, 4, 4, 4, 4], 3000)
     path.parent.mkdir(exist_ok=True)
@@ -62,6 +62,6 @@ def test_ninapro_db6(tmp_path):
     assert recording.repetition[::3000].tolist() == np.repeat([1, 2, 3, 4], 4).tolist()
     result = emgp.run("log-lda", dataset="ninapro-db6", data=tmp_path, adapter="shift-align")
     assert (len(result.folds), result.model.labels) == (1, (0, 1, 11))
-    assert result.metrics["window_accuracy"] > 0.85
+    assert result.metrics["window_accuracy"] > 0.95
     with pytest.raises(emgp.EmgpError, match="Cannot read"):
         emgp.read(truncated)

@@ -30,7 +30,9 @@ def test_each_feature_set_learns(features):
 
 @pytest.mark.parametrize("plugin", ["lda", "log-lda"])
 def test_volts_and_microvolts_decode_alike(plugin):
-    class InVolts(type(dataset := emgp.create("datasets", TINY))):
+    dataset = emgp.create("datasets", TINY)
+
+    class InVolts(type(dataset)):
         def load(self, *session):
             return [replace(r, samples=r.samples * 1e-6, unit="V") for r in dataset.load(*session)]
 

@@ -33,7 +33,7 @@ class ShiftAlign(Adapter):
         if found is None:
             return draft.kept("the calibration holds no steady stretch of valid signal")
         shown, classes = np.count_nonzero(found.seconds), np.count_nonzero(draft.source.counts)
-        if shown < min(FEWEST_CLASSES, classes) or found.variety < LEAST_VARIETY:
+        if shown < min(FEWEST_CLASSES, int(classes)) or found.variety < LEAST_VARIETY:
             what = "mostly rest" if found.seconds.argmax() == draft.rest() else "too few gestures"
             return draft.kept(f"the calibration shows {what}. Hold each gesture for 2 s")
 

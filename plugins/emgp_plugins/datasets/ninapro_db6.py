@@ -6,17 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
 from emgp import EmgpError, FileDataset, Grid, Montage, Recording
 from emgp.dataset import Session
+from emgp_plugins.datasets.matlab import read_variables
 from emgp_plugins.datasets.ninapro_db1 import repetitions_with_rest
 
 log = logging.getLogger("emgp")
 
 _FILE = re.compile(r"S(\d+)_(D[1-5]_T[12])\.mat")
-_VARIABLES = ("emg", "restimulus", "rerepetition")
 _LIVE = [*range(8), *range(10, 16)]
 _RINGS = Montage((Grid.of(range(8), wraps=True), Grid.of(range(8, 14), wraps=True)))
 
@@ -56,13 +54,9 @@ class NinaproDb6(FileDataset):
     def read(cls, path: Path) -> Recording | None:
         if not _FILE.fullmatch(path.name):
             return None
-        try:
-            found = loadmat(path, variable_names=_VARIABLES)
-            emg, labels, repetitions = (found[name] for name in _VARIABLES)
-        except (MatReadError, OSError, ValueError, KeyError) as error:
-            raise EmgpError(f"Cannot read {', '.join(_VARIABLES)} from {path}: {error}.") from None
-        if emg.shape[1] != 16:
-            raise EmgpError(f"{path} has {emg.shape[1]} columns of EMG, and DB6 has 16.")
+        emg, labels, repetitions = read_variables(path, "emg", "restimulus", "rerepetition")
+        if emg.shape[1:] != (16,):
+            raise EmgpError(f"{path} has EMG shaped {emg.shape}, and DB6 has 16 columns.")
         length = min(len(emg), labels.size, repetitions.size)
         return Recording(
             emg[:length, _LIVE].astype(np.float32, order="C"),
