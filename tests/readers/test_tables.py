@@ -47,8 +47,8 @@ FORMS = {
 @pytest.fixture(params=["csv", "pandas"])
 def parser(request, monkeypatch):
     """Run a test through each parser, the second in many small blocks."""
+    monkeypatch.setattr(body, "PANDAS_FROM", 0 if request.param == "pandas" else np.inf)
     if request.param == "pandas":
-        monkeypatch.setattr(body, "PANDAS_FROM", 0)
         monkeypatch.setattr(body, "BLOCK_CHARACTERS", 600)
 
 
@@ -86,7 +86,7 @@ def test_a_table_of_numbers_alone(read, parser, separator, top):
     assert recording.unit is None
 
 
-def test_a_data_frame_with_its_index_and_dates(read):
+def test_a_data_frame_with_its_index_and_dates(read, parser):
     frame = pd.DataFrame(SAMPLES).assign(
         timestamp=pd.date_range("2024-05-01", periods=60, freq="5ms")
     )
@@ -206,7 +206,7 @@ def test_a_label_column_is_never_a_channel(read, header):
     assert (recording.width, set(recording.labels)) == (2, {0, 3, 6})
 
 
-def test_trigno_discover(read):
+def test_trigno_discover(read, parser):
     top = (
         "Application:, Trigno Discover (2.1)\nCollection Length (seconds):, 0.02\n"
         "Biceps (11), , , , Triceps (12), \nsensor mode: 65, , , , sensor mode: 40, \n"
@@ -223,7 +223,7 @@ def test_trigno_discover(read):
     assert (recording.rate, recording.unit, len(recording)) == (1000, "mV", 20)
 
 
-def test_the_openbci_index_shows_lost_samples(read):
+def test_the_openbci_index_shows_lost_samples(read, parser):
     rows = (f"{n % 256}, {n % 7}.5, 12:00:53.329\n" for n in range(600) if n != 300)
     top = "%OpenBCI Raw EEG Data\n%Number of channels = 1\n%Sample Rate = 250.0 Hz\n"
     assert read(top + "".join(rows)).gaps == (300,)
@@ -239,9 +239,9 @@ LINES = st.lists(WORDS | st.text(st.characters(codec="utf-8"), max_size=8), max_
 )
 
 
-@settings(max_examples=250, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150, suppress_health_check=list(HealthCheck))
 @given(top=st.lists(LINES, max_size=4))
-def test_no_header_crashes_the_reader_or_alters_a_number(read, top):
+def test_no_header_crashes_the_reader_or_alters_a_number(read, parser, top):
     try:
         recording = read("\n".join([*top, BARE]), default_rate=200)
     except emgp.EmgpError as error:

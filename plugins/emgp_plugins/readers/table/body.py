@@ -1,15 +1,17 @@
 """The rows of a table, block by block.
 
-`_parse_carefully` defines what a table means, and names the line of any fault. Large regular
-blocks go through pandas, which is many times faster but takes longer to import than a short
-table takes to read.
+`_parse_carefully` defines what a table means, and names the line of any fault. Once there is
+much to read, regular blocks go through pandas, which is many times faster but takes longer to
+import than a short table takes to read.
 """
 
 import io
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -25,6 +27,9 @@ log = logging.getLogger("emgp")
 
 BLOCK_CHARACTERS = 1 << 23
 PANDAS_FROM = 1 << 21
+"""Characters, over all files: by then the careful parser has cost as much as the import."""
+
+_characters_read = 0
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,10 @@ class Body:
 
 def read_rows(head: Head, wanted: Wanted, until: re.Pattern[str] | None) -> Iterator[Body]:
     """The rows below the head, up to a line that matches `until`."""
+    global _characters_read
     for number, block in enumerate(_blocks(head, until)):
-        part = _parse_quickly(block, head, wanted) if len(block) >= PANDAS_FROM else None
+        _characters_read += len(block)
+        part = _parse_quickly(block, head, wanted) if _characters_read > PANDAS_FROM else None
         yield part or _parse_carefully(block, number, head, wanted)
 
 
@@ -78,22 +85,31 @@ def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
 
     separator = head.dialect.separator
     numeric: list[Any] = [*wanted.signals, *wanted.numbers]
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(block.encode()),
-            sep=r"\s+" if separator == SPACES else separator,
-            decimal=head.dialect.decimal,
-            header=None,
-            skipinitialspace=True,
-            dtype=dict.fromkeys(numeric, "float64") | dict.fromkeys(wanted.texts, "category"),
-            na_values=dict.fromkeys(numeric, MISSING),
-            keep_default_na=False,
-        )
-    except ValueError:
+    quoted = '"' in block
+    parse: Callable[..., Any] = partial(
+        pd.read_csv,
+        sep=r"\s+" if separator == SPACES else separator,
+        decimal=head.dialect.decimal,
+        header=None,
+        skipinitialspace=quoted,
+        dtype=dict.fromkeys(numeric, np.dtype(float))
+        | dict.fromkeys(wanted.texts, pd.CategoricalDtype()),
+        keep_default_na=False,
+    )
+    # Looking out for missing cells and for spaces each cost a quarter more time.
+    attempts: list[dict[str, Any]] = [
+        {"na_filter": False},
+        {"na_values": dict.fromkeys(numeric, MISSING), "skipinitialspace": True},
+    ]
+    for options in attempts[2 * separator in block[:10_000] :]:
+        with suppress(ValueError):
+            frame = parse(io.BytesIO(block.encode()), **options)
+            break
+    else:
         return None
     if frame.shape[1] != head.width or not block.endswith("\n"):
         return None
-    if '"' in block and block.count("\n") != len(frame):
+    if quoted and block.count("\n") != len(frame):
         return None
     # pandas pads a short row, and keeps a row of bare separators: both end in an empty cell.
     final = frame[head.width - 1]
