@@ -15,7 +15,7 @@ from emgp.tokens.sampling import Rows, sample_rows
 Matrix = NDArray[Any]
 
 _NEVER = -1e9  # the score of a class that training did not show
-_RIDGES = (30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01)  # times the mean variance of a feature
+_RIDGES = (3, 1, 0.3, 0.1, 0.03, 0.01)  # times the mean variance of a feature
 _TOLERANCE = 0.005  # of accuracy, or of the targets' variance
 _MOST_VALUES, _LARGEST_SYSTEM = 1 << 26, 3000
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from emgp import EmgpError, Grid, NativeStage, Op, Pipeline, Spec, Stage, tokens
+from emgp import EmgpError, Grid, NativeStage, Op, Pipeline, Spec, tokens
 from emgp_plugins.preprocessors.rates import Resample
 from emgp_plugins.preprocessors.scale import Scale
 from emgp_plugins.tokens.signal import Calibrate, RemoveDrift
@@ -68,7 +68,7 @@ class SparFeatures(NativeStage):
 
 
 class SparTokenizer(tokens.Tokenizer):
-    """`fitted` scaling is a high-pass and a gain for each channel, and clips nothing. The
+    """`fitted` scaling is a gain for each channel from training, and clips nothing. The
     `lean` variant takes one FFT an update, and searches ten principal components."""
 
     def __init__(
@@ -79,13 +79,13 @@ class SparTokenizer(tokens.Tokenizer):
         lean: bool = False,
     ) -> None:
         rate, spar = SparRate(), SparFeatures(features, lean)
-        signal: dict[str, Stage] = {"drift": RemoveDrift(), "rate": rate, "scale": Scale("channel")}
-        if scaling == "paper":
-            signal = {"rate": rate, "calibrate": Calibrate()}
+        scale = Calibrate() if scaling == "paper" else Scale("channel")
         self.standardize = tokens.Standardize(
             lambda: spar.defined(rate.highest_hz), _LEAN_COMPONENTS if lean else None
         )
-        encoder = Pipeline(**signal, spar=spar, standardize=self.standardize)
+        encoder = Pipeline(
+            drift=RemoveDrift(), rate=rate, scale=scale, spar=spar, standardize=self.standardize
+        )
         super().__init__(encoder, tokens.Codebook(codes))
 
     def defined(self) -> NDArray[np.bool_]:
