@@ -51,7 +51,7 @@ class Nearest final : public Op {
   // A tile is (1 + size, kTile): a row of |code|^2 / 2, then the values. The last one is padded
   // with copies of its last code, whose first row is infinite.
   static constexpr int kTile = 12;
-  static constexpr int kVectors = kRegisters == 8 ? 1 : 3;  // in a full batch
+  static constexpr int kVectors = kLanes == 4 ? 1 : 3;  // in a full batch
 
   struct Place {
     float along;  // the axis

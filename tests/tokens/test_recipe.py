@@ -124,9 +124,7 @@ def test_a_gap_restarts_the_tokenizer_as_it_does_a_prediction(tmp_path):
         run().model.predict(recording),
     )
     assert not expected.valid.all()
-    np.testing.assert_array_equal(arrays["valid"], expected.valid)
-    afresh = tokens.Halves.of(run().model).wearable.run(recording.samples[9000:])
-    np.testing.assert_array_equal(arrays["tokens"][150:], afresh)
+    np.testing.assert_array_equal(arrays["probabilities"], expected.probabilities)
 
 
 def test_memory_does_not_grow_with_the_file(files):

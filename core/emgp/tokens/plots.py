@@ -54,6 +54,8 @@ def error_against_rate(result: Result, metric: str, rivals: Sequence[str]) -> Fi
     axes.axvline(16e-3 * float(spec.rate) * spec.width, color="0.6", ls=":", label="raw, 16 bits")
     axes.axvline(1e-3 * RADIO_BITS_PER_S, color="0.3", ls="--", label="1.4 Mbit/s radio")
     axes.set(xscale="log", xlabel="kbit/s, with packet headers")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter("")
     axes.set(ylabel=metric if is_error else f"1 - {metric}", ylim=(0, 1.1 * axes.get_ylim()[1]))
     figure.legend(loc="outside right center")
     return figure

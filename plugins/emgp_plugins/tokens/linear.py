@@ -15,7 +15,7 @@ from emgp.tokens.sampling import Rows, sample_rows
 Matrix = NDArray[Any]
 
 _NEVER = -1e9  # the score of a class that training did not show
-_RIDGES = (3, 1, 0.3, 0.1, 0.03, 0.01)  # times the mean variance of a feature
+_RIDGES = (1.0, 0.3, 0.1, 0.03, 0.01)  # times the mean variance of a feature
 _TOLERANCE = 0.005  # of accuracy, or of the targets' variance
 _MOST_VALUES, _LARGEST_SYSTEM = 1 << 26, 3000
 
@@ -45,7 +45,7 @@ class Linear(NativeStage):
         train, held = (sample_rows(map(known_rows, side), most, rng) for side in sides)
         if not train:
             raise EmgpError("No update of the training data has a label or target.")
-        ridge = 1.0
+        ridge = _RIDGES[0]
         if held:
             errors = np.array([self._error(held, *fit) for fit in self._solve(train, _RIDGES)])
             whole = 1 if isinstance(self.task, Classes) else train[1].var(axis=0).mean()
@@ -76,8 +76,8 @@ class Linear(NativeStage):
         return float(np.mean(np.square(outputs - truth)))
 
     def lower(self) -> Op:
-        size, steps = self.task.size, self.smoothing_ms * float(self.input.rate) / 1000
-        smooth = ops.ema(np.full(size, 1 / (1 + steps)))
+        alpha = 1 / (1 + self.smoothing_ms * float(self.input.rate) / 1000)
+        smooth = ops.biquads([[alpha, 0, 0, 1, alpha - 1, 0]])  # starts at its first input
         last = [ops.softmax()] if isinstance(self.task, Classes) else []
         return ops.chain(ops.dense(self.weight, self.bias), smooth, *last)
 
