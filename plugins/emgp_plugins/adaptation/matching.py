@@ -17,6 +17,7 @@ from emgp_plugins.adaptation.placement import Placement, placements
 # Costs are logarithms of squared distances, so they need no scale for the drift, and one odd
 # segment cannot outweigh the rest.
 NEW_CLASS_BONUS = 1.0  # a repetition is more likely to show each class than one of them twice
+FINEST_STEP = 0.25  # of an electrode
 MOVE_COST, MIRROR_COST = 0.1, 0.25
 SHRINKAGE = 0.6  # sessions differ in ways that the variation within one does not foretell
 OFFSET_DOUBT = 4  # an offset shared by all classes is believed as if this many had shown none
@@ -54,12 +55,12 @@ class Matcher:
 
     def search(self) -> tuple[Match, float]:
         """The best match, and how much more the best quite different placement costs."""
-        coarse = [self.match(placement) for placement in placements(self.montage, 0.5)]
+        step = 0.5 if any(grid.wraps for grid in self.montage.grids) else 1
+        coarse = [self.match(placement) for placement in placements(self.montage, step)]
         best = min(coarse, key=lambda match: match.cost)
-        if self.montage.grids:
-            start = best.placement
-            finer = (self.match(replace(start, along=start.along + by)) for by in (-0.25, 0.25))
-            best = min(best, *finer, key=lambda match: match.cost)
+        while (step := step / 2) >= FINEST_STEP:
+            finer = map(self.match, best.placement.around(self.montage, step))
+            best = min([best, *finer], key=lambda match: match.cost)
         rivals = (m.cost for m in coarse if not m.placement.is_near(best.placement, self.montage))
         return best, min(rivals, default=np.inf) - best.cost
 

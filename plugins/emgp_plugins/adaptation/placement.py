@@ -46,6 +46,17 @@ class Placement:
                     blended += abs(left) * (blended[:, beside] - blended)
         return blended
 
+    def around(self, montage: Montage, step: float) -> list[Placement]:
+        """Those one step away, in the directions in which the montage can move."""
+        rows, columns = _extent(montage)
+        alongs = (-step, 0, step) if columns > 1 else (0,)
+        acrosses = (-step, 0, step) if rows > 1 and not _wraps(montage) else (0,)
+        return [
+            Placement(self.along + along, self.across + across, self.mirrored)
+            for along, across in product(alongs, acrosses)
+            if along or across
+        ]
+
     def is_near(self, other: Placement, montage: Montage) -> bool:
         """Whether the two are one answer, given how smoothly patterns vary between electrodes."""
         rows, columns = _extent(montage)

@@ -21,7 +21,7 @@ from emgp_plugins.adaptation.parts import Head, Linear, source_slot
 Loss = Callable[[Tensor, nn.Batch], Tensor]
 
 _NETWORK: dict[str, Any] = {"learning_rate": 2e-4, "max_epochs": 5, "cosine_decay": True}
-_HEAD: dict[str, Any] = {"learning_rate": 3e-2, "max_epochs": 30, "cosine_decay": True}
+_HEAD_STEP = 0.03  # of the weights' size, or of 1 where they are larger
 
 
 class Gain(nn.Layer):
@@ -75,7 +75,9 @@ def tune_head(
         network = Pipeline(gain=gain, dense=dense).bind(stream.spec)
     standard = {"linear.weight": old.weight * source.deviation, "linear.bias": old(source.mean)}
     dense.load_weights(standard)
-    _train(model, network, stream, nn.Phase("gain", "dense", **_HEAD), loss)
+    step = _HEAD_STEP * min(float(standard["linear.weight"].std()), 1)
+    phase = nn.Phase("gain", "dense", learning_rate=step, max_epochs=30, cosine_decay=True)
+    _train(model, network, stream, phase, loss)
 
     new = Linear(array_of(dense.linear.weight), array_of(dense.linear.bias))
     scale = array_of(gain.scale) / source.deviation
