@@ -1,8 +1,21 @@
-"""Options of the commands that take files or live streams."""
+"""Options that several commands share."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Option
+
+
+def names_of(kind: str) -> Callable[[str], list[str]]:
+    """Completes the name of an installed plugin in the shell."""
+
+    def complete(incomplete: str) -> list[str]:
+        from emgp.plugins import registry
+
+        return [name for name in registry().names(kind) if name.startswith(incomplete)]
+
+    return complete
+
 
 Rate = Annotated[float | None, Option(help="In Hz, if the file does not say.")]
 Channels = Annotated[

@@ -3,6 +3,7 @@
 import logging
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from pkgutil import iter_modules
 
 import typer
@@ -31,6 +32,8 @@ def build(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # users' names may not fit the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("emgp")
     log.setLevel(logging.INFO)
     log.addHandler(messages := Messages())

@@ -6,6 +6,7 @@ from . import tokens as tokens
 from .adapter import Adapter as Adapter
 from .adapter import Calibration as Calibration
 from .adapter import adapt as adapt
+from .authoring.conformance import check_plugin as check_plugin
 from .buffered import Buffered as Buffered
 from .checks import check_stage as check_stage
 from .dataset import Dataset as Dataset
@@ -31,6 +32,7 @@ from .reading import from_mne as from_mne
 from .reading import read as read
 from .recipe import Recipe as Recipe
 from .recording import Recording as Recording
+from .report import plots as plots
 from .slot import Slot as Slot
 from .spec import Spec as Spec
 from .stage import NativeStage as NativeStage

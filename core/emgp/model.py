@@ -152,6 +152,12 @@ class Model:
 
         save(self, Path(path), force)
 
+    def export(self, target: str, out: str | PathLike[str], **options: Any) -> dict[str, float]:
+        """Writes firmware, C or ONNX; `emgp.export.targets.export` has the options."""
+        from emgp.export.targets import export
+
+        return export(self, target, out, **options)
+
 
 def _snapshot(pipeline: Pipeline) -> dict[str, Any]:
     first_output = float(pipeline.output.start + 1 / pipeline.input.rate)

@@ -58,13 +58,25 @@ def test_a_new_plugin_is_ready_to_publish_and_runs(kind, tmp_path, monkeypatch):
 
 def install(source):
     module = ModuleType("example")
+    module.__file__ = "example.py"
     exec(source, vars(module))
     registry().add("example", lambda: module)
 
 
-def test_the_hook_reference_has_a_working_example_of_each_hook(tmp_path):
+def code_in(page):
+    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_the_manuals_python_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for source in code_in("commands.md"):
+        exec(source, {})
+    assert (tmp_path / "timeline.png").stat().st_size > 10_000
+
+
+def test_the_hook_reference_has_a_working_example_of_each_hook():
     shown = set()
-    for source in re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL):
+    for source in [*code_in("plugins.md"), *code_in("studies.md")]:
         if "@hookimpl" in source:
             registry.cache_clear()
             install(source)

@@ -76,3 +76,18 @@ def test_predict_writes_the_librarys_prediction(tmp_path):
     np.testing.assert_allclose(table.iloc[:, 2:], expected.probabilities, rtol=1e-6)
     assert cli(*arguments).stdout == (tmp_path / "y.csv").read_text()
     assert "exists" in refusal(*arguments, "--out", tmp_path / "y.csv")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("emgp ex", "export"),
+        ("emgp run --plugin ce", "cema"),
+        ("emgp run --protocol w", "within-session"),
+    ],
+)
+def test_the_shell_completes_commands_and_names(typed, offered, monkeypatch):
+    monkeypatch.setenv("_EMGP_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert cli().stdout.split() == [offered]

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import emgp
+from emgp_cli.inputs import Rate
 from emgp_cli.terminal import Force, Json, progress_bar
 
 
@@ -22,20 +23,17 @@ def command(
     verify: Annotated[
         Path | None, Option(help="Build, run this recording, and compare with the host.")
     ] = None,
-    rate: Annotated[float | None, Option(help="Of that recording, if it does not say.")] = None,
+    rate: Rate = None,
     step_ms: Annotated[float | None, Option(help="The most signal that one step takes.")] = None,
     clock_mhz: Annotated[float, Option(min=1, help="For the estimate of the load.")] = 400,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Write a model as firmware, as a C library or as an ONNX graph."""
-    from emgp.export.targets import export
-
     loaded = emgp.load(model)
     recording = emgp.read(verify, rate, default_rate=loaded.rate) if verify else None
     with progress_bar("export") as progress:
-        figures = export(
-            loaded,
+        figures = loaded.export(
             target.value,
             out,
             verify=recording,

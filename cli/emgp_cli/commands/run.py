@@ -6,13 +6,26 @@ from typer import Option
 
 import emgp
 from emgp.options import parse_options, split_options
-from emgp_cli.inputs import Channels, LabelColumn, Rate
+from emgp_cli.inputs import Channels, LabelColumn, Rate, names_of
 from emgp_cli.terminal import Force, Json, print_table, progress_bar, say
 
 
+def _protocols() -> list[str]:
+    from emgp.evaluation.protocols import PROTOCOLS
+
+    return list(PROTOCOLS)
+
+
 def command(
-    plugin: Annotated[str, Option(help="The recipe; see `emgp plugins`.")] = "steady",
-    dataset: Annotated[str | None, Option(help="See `emgp datasets`. Default: simulated.")] = None,
+    plugin: Annotated[
+        str, Option(help="The recipe; see `emgp plugins`.", autocompletion=names_of("recipes"))
+    ] = "steady",
+    dataset: Annotated[
+        str | None,
+        Option(
+            help="See `emgp datasets`. Default: simulated.", autocompletion=names_of("datasets")
+        ),
+    ] = None,
     data: Annotated[Path | None, Option(help="The folder that holds the recordings.")] = None,
     pattern: Annotated[
         str | None, Option(help="As in '{subject}/{session}/R_{repetition}_C_{label}.csv'.")
@@ -23,9 +36,13 @@ def command(
     label_column: LabelColumn = None,
     rest: Annotated[str | None, Option(help="The label that means rest.")] = None,
     protocol: Annotated[
-        str | None, Option(help="cross-subject, cross-session or within-session.")
+        str | None,
+        Option(help="cross-subject, cross-session or within-session.", autocompletion=_protocols),
     ] = None,
-    adapter: Annotated[str | None, Option(help="Calibrate on each test session's start.")] = None,
+    adapter: Annotated[
+        str | None,
+        Option(help="Calibrate on each test session's start.", autocompletion=names_of("adapters")),
+    ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="An option of the recipe.")
     ] = None,
@@ -68,9 +85,8 @@ def command(
         print(result.json())
     else:
         summary, kind = result.summary(), " (simulated data)" if about["simulated"] else ""
-        print(
-            f"{plugin} on {about['dataset']}{kind}, {about['protocol']}, {len(result.folds)} folds"
-        )
+        folds = f"{len(result.folds)} fold{'s' * (len(result.folds) > 1)}"
+        print(f"{plugin} on {about['dataset']}{kind}, {about['protocol']}, {folds}")
         rows = [[name, *cells] for name, cells in summary.headlines.items()]
         print_table(["mean ± SD", *summary.columns], [*rows, *summary.figures.items()])
     say(f"Wrote {out / 'report.html'}, with the model and results.json beside it.")
