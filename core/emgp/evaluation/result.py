@@ -23,7 +23,6 @@ from emgp.task import Classes
 
 FORMAT = 1
 _OUTPUTS = ("folds", "model.safetensors", "report.html", "results.json")
-_EXCERPT_S = 40
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -164,9 +163,9 @@ def prediction_table(streams: Sequence[Scored]) -> Arrays:
     return {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
 
 
-def excerpt(scored: Scored) -> Arrays:
+def excerpt(scored: Scored, seconds: float = 40) -> Arrays:
     """The start of a stream, for the report's timeline."""
-    span, frames = slice(round(_EXCERPT_S * scored.rate)), scored.example.frames
+    span, frames = slice(round(seconds * scored.rate)), scored.example.frames
     return {
         "samples": frames[span, :: frames.shape[1] // 17 + 1].copy(),
         "truth": scored.truth[span].copy(),

@@ -14,18 +14,10 @@ from matplotlib.figure import Figure
 from emgp.evaluation.summary import format_number
 from emgp.plugins import create
 from emgp.report import plots
+from emgp.report.plots import STYLE as STYLE
 
 if TYPE_CHECKING:
     from emgp.evaluation.result import Result
-
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # users' names are text, dollar signs included
-    "figure.constrained_layout.use": True,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
 
 
 def page(template: str, **values: Any) -> str:

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
+from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
+from emgp.evaluation.clips import Clip, splice
+from emgp.evaluation.result import Result, excerpt
+from emgp.evaluation.scored import Scored
 from emgp.evaluation.summary import HEADLINES
-from emgp.task import Classes
+from emgp.prediction import Prediction
+from emgp.recording import Recording
+from emgp.report.timeline import draw_timeline
+from emgp.source import Source
 
-if TYPE_CHECKING:
-    from emgp.evaluation.result import Result
-
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' names are text, dollar signs included
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
 WIDTH = 9.0
 _INK = "#2b5c8a"
 
@@ -40,6 +48,7 @@ def _headlines(result: Result) -> list[str]:
     ]
 
 
+@rc_context(STYLE)
 def scores(result: Result) -> Figure:
     """A dot for each fold, and a line at their mean."""
     names, folds = _headlines(result), [fold.name for fold in result.folds]
@@ -56,6 +65,7 @@ def scores(result: Result) -> Figure:
     return figure
 
 
+@rc_context(STYLE)
 def adaptation(result: Result) -> Figure:
     """Each subject's mean over their test sessions, without the adapter and with it."""
     sessions = [row for fold in result.folds for row in fold.split["adaptations"]]
@@ -81,6 +91,7 @@ def adaptation(result: Result) -> Figure:
     return figure
 
 
+@rc_context(STYLE)
 def confusion(result: Result) -> Figure:
     """The share of each true class that went to each predicted one, over all folds."""
     counts, names = np.array(result.metrics["confusion"]), result.model.task.names
@@ -99,53 +110,21 @@ def confusion(result: Result) -> Figure:
     return figure
 
 
+@rc_context(STYLE)
 def timeline(result: Result) -> Figure:
-    """Signal, truth and prediction over the same seconds."""
-    excerpt, model = result.folds[0].excerpt, result.model
-    seconds = len(excerpt["samples"]) / model.rate
-    figure = Figure((WIDTH, 4.5))
-    heights = [4, 1] if isinstance(model.task, Classes) else [1, 1]
-    signal, outputs = figure.subplots(2, sharex=True, height_ratios=heights)
-    draw_signal(signal, excerpt["samples"], model.rate)
-    outputs.set(xlabel="time (s)", xlim=(0, seconds))
-    if isinstance(model.task, Classes):
-        palette = colormaps["tab10" if model.task.size <= 10 else "tab20"]
-        colours = palette(np.arange(model.task.size) % palette.N)
-        bands = np.vstack([colours, [1, 1, 1, 1]])[[excerpt["truth"], excerpt["predicted"]], :]
-        step = bands.shape[1] // 8000 + 1
-        outputs.imshow(
-            bands[:, ::step], aspect="auto", extent=(0, seconds, 2, 0), interpolation="nearest"
-        )
-        outputs.axhline(1, color="white", linewidth=3)
-        outputs.set_yticks([0.5, 1.5], ["truth", "predicted"])
-        keys = [Patch(color=colour) for colour in colours[: palette.N]]
-        figure.legend(keys, model.task.names[: palette.N], loc="outside lower center", ncols=7)
-    else:
-        times = np.arange(len(excerpt["truth"])) / model.rate
-        liveliest = np.argsort(-np.nan_to_num(np.nanstd(excerpt["truth"], axis=0)))[:3]
-        for colour, column in enumerate(liveliest):
-            name = model.task.names[column]
-            outputs.plot(times, excerpt["truth"][:, column], f"C{colour}", label=f"{name}, true")
-            outputs.plot(
-                times, excerpt["predicted"][:, column], f"C{colour}", lw=0.6, label="predicted"
-            )
-        outputs.set_ylabel(model.task.unit or "")
-        figure.legend(loc="outside lower center", ncols=6)
-    return figure
+    """The start of the first fold's test stream."""
+    return draw_timeline(result.folds[0].excerpt, result.model.task, result.model.rate, WIDTH)
 
 
-def draw_signal(axes: Axes, samples: NDArray[Any], rate: float) -> None:
-    """Each channel's envelope, one above the other and each on its own scale."""
-    step = len(samples) // 1500 + 1
-    bins = samples[: len(samples) // step * step].reshape(-1, step, samples.shape[1])
-    bins = np.nan_to_num(bins - np.median(np.nan_to_num(samples[::step]), axis=0))
-    bins = bins / (2 * np.quantile(abs(bins), 0.999, axis=(0, 1))).clip(min=1e-30)
-    times = np.arange(len(bins)) * step / rate
-    for row, (low, high) in enumerate(zip(bins.min(axis=1).T, bins.max(axis=1).T, strict=True)):
-        axes.fill_between(times, low.clip(-1) - row, high.clip(max=1) - row, color="0.3", lw=0.4)
-    axes.set(yticks=[], ylabel="channels")
+@rc_context(STYLE)
+def prediction(recording: Recording, prediction: Prediction) -> Figure:
+    """A recording's signal, its labels or targets if it has them, and what a model made of it."""
+    stream = splice([Clip.whole(recording)], Source.of(recording), prediction.task)
+    shown = excerpt(Scored(stream, prediction), recording.duration)
+    return draw_timeline(shown, prediction.task, recording.rate, WIDTH)
 
 
+@rc_context(STYLE)
 def learning(result: Result) -> Figure:
     """A line for each fold, and a row for each phase of training."""
     phases = list(dict.fromkeys(row["phase"] for row in result.folds[0].journal))

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
 from emgp import EmgpError, FileDataset, Recording
 from emgp.dataset import Session
+from emgp_plugins.datasets.matlab import read_matlab
 
 _CLASSES = ("open", "close", "flexion", "extension", "supination", "pronation", "rest")
 _RATE = 3000
@@ -50,8 +49,8 @@ class Meclab(FileDataset):
     def read(cls, path: Path) -> Recording | None:
         if not path.name.endswith("d.mat") or not _labels_of(path).exists():
             return None
-        signals = [a for a in _variables(path).values() if np.shape(a)[1:] == (8,)]
-        cues = _variables(_labels_of(path))
+        signals = [a for a in read_matlab(path).values() if np.shape(a)[1:] == (8,)]
+        cues = read_matlab(_labels_of(path))
         starts = cues.get("data_indx", cues.get("start_index"))
         if len(signals) != 1 or starts is None or "motion" not in cues:
             raise EmgpError(
@@ -83,10 +82,3 @@ def dense_labels(
 
 def _labels_of(signal: Path) -> Path:
     return signal.with_name(signal.name.removesuffix("d.mat") + "i.mat")
-
-
-def _variables(path: Path) -> dict[str, Any]:
-    try:
-        return dict(loadmat(path))
-    except (MatReadError, OSError, ValueError, NotImplementedError) as error:
-        raise EmgpError(f"Cannot read {path}: {error}") from None

@@ -32,14 +32,15 @@ class FilteredRecipe(Recipe):
             **({"levels": Levels()} if self.strength else {}),
             "bandpass": Bandpass(self.low_hz, self.high_hz),
             "rate": LimitRate(self.rate_hz, self.high_hz),
-            **_listed("preprocess", "preprocessors", self.preprocess),
+            **listed_stages("preprocess", "preprocessors", self.preprocess),
         }
 
     def back_end(self) -> dict[str, Stage]:
-        stages = _listed("smoother", "smoothers", self.smoother)
+        stages = listed_stages("smoother", "smoothers", self.smoother)
         return stages | ({"reject": Reject(self.reject)} if self.reject else {})
 
 
-def _listed(option: str, kind: str, choices: str) -> dict[str, Stage]:
+def listed_stages(option: str, kind: str, choices: str) -> dict[str, Stage]:
+    """The plugins that an option lists with commas between, named after it."""
     chosen = filter(None, choices.split(","))
     return {f"{option}{index}": create(kind, choice) for index, choice in enumerate(chosen)}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from emgp import Stage
 from emgp.options import split_options
 from emgp.tokens import TokenRecipe
-from emgp_plugins.preprocessors.front_end import _listed
+from emgp_plugins.preprocessors.front_end import listed_stages
 from emgp_plugins.preprocessors.guard import Guard
 from emgp_plugins.tokens.signal import MaskBad
 from emgp_plugins.tokens.spar import Features, Scaling
@@ -22,7 +22,7 @@ class GuardedTokenRecipe(TokenRecipe):
     preprocess: str = ""
 
     def front_end(self) -> dict[str, Stage]:
-        more = _listed("preprocess", "preprocessors", self.preprocess)
+        more = listed_stages("preprocess", "preprocessors", self.preprocess)
         return {"guard": Guard(), "bad": MaskBad(self.bad), **more}
 
 
