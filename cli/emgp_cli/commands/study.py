@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from emgp.options import parse_options
-from emgp_cli.terminal import Force, Json, print_table, progress_bar, say
+from emgp_cli.terminal import Force, Json, progress_bar, say
 
 
 def command(
@@ -53,7 +53,7 @@ def command(
         print(found.json())
     for key, section in [] if json else list(found.sections.items())[:1]:
         print(found.study.analyses[key].title or key)
-        print_table(list(section.cells().columns), section.cells().to_numpy().tolist())
+        print(section.cells().to_string(index=False))
     say(f"Wrote {Path(found.about['folder'], 'report.html')}, with its tables beside it.")
     if found.failures:
         say(

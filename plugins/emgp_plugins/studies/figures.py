@@ -33,17 +33,15 @@ def _bars(table: pd.DataFrame, names: list[str], below: pd.Series, above: pd.Ser
         axes.errorbar(own["mean"], labels[own.index].map(rows), xerr=errors, fmt="o", ms=4, lw=1)
         axes.set_yticks(range(len(rows)), list(rows))
         axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.locator_params("x", nbins=4)
     return figure
 
 
 def spreads(table: pd.DataFrame, names: list[str]) -> Figure:
-    if (
-        table["metric"].nunique() > _MOST_PANELS
-        and table["metric"].str.contains(".", regex=False).all()
-    ):
-        parts = table["metric"].str.partition(".")  # the entries of one table share a panel
-        table, names = table.assign(metric=parts[0], entry=parts[2]), ["entry", *names]
-        table = table.sort_values("entry", kind="stable")
+    """The entries of one table, such as `class_f1`, share a panel."""
+    parts = table["metric"].str.partition(".")
+    if parts[0].nunique() == 1 < parts[2].nunique():
+        return curves(table.assign(metric=parts[0], entry=parts[2]), names, "entry")
     return _bars(table, names, table["sd"], table["sd"])
 
 
@@ -56,7 +54,7 @@ def forest(table: pd.DataFrame, names: list[str], margins: Mapping[str, float]) 
     return figure
 
 
-def curves(table: pd.DataFrame, names: list[str], along: str, against: str) -> Figure:
+def curves(table: pd.DataFrame, names: list[str], along: str, against: str = "") -> Figure:
     """A line for each level of the other factors."""
     table = table.assign(line=table.apply(label, axis=1, names=[n for n in names if n != along]))
     table["x"] = table[along]
