@@ -3,28 +3,41 @@
 import time
 
 import emgp
+from emgp.study import run as run_study
 
 STUDY = """
-dataset = "simulated:subjects=4"
+dataset = "simulated:subjects=1"
 recipe = "cema"
-seeds = [0, 1, 2, 3, 4]
 options = { max_epochs = 30, patience = 30 }
 """
+FITS = 20
 
 
 def test_two_jobs_and_the_overhead(benchmark, tmp_path, capsys):
     (file := tmp_path / "study.toml").write_text(STUDY)
 
-    def run(jobs):
-        """Seconds in all, from reading the file to the written report, and of the fits."""
-        start = time.perf_counter()
-        found = emgp.study.run(file, out=tmp_path / str(jobs), jobs=jobs)
+    def run(fits, jobs):
+        """Seconds from reading the file to the written report, and those of them in the fits."""
+        start, out = time.perf_counter(), tmp_path / f"{fits}-{jobs}"
+        found = run_study(file, out=out, jobs=jobs, settings={"seeds": [*range(fits)]})
+        assert found.effort["fitted"] == fits
         return time.perf_counter() - start, found.effort["work_s"]
 
-    one, work = run(1)
-    two, _ = benchmark.pedantic(run, (2,), rounds=1)
-    benchmark.extra_info.update(speed_up=one / two, overhead=one / work - 1)
+    emgp.create("recipes", "cema")  # this process's imports are no part of the runs
+    emgp.create("analyses", "means")
+    wall, work = run(1, 1)
+    once = wall - work  # reading the data, starting a worker and writing the report
+    one, work = run(FITS, 1)
+    two, _ = benchmark.pedantic(run, (FITS, 2), rounds=1)
+    figures = {
+        "fits_s": work,
+        "speed_up": one / two,
+        "start_and_report_s": once,
+        "overhead_in_all": one / work - 1,
+        "overhead_of_further_fits": (one - work - once) / work,
+    }
+    benchmark.extra_info.update(figures)
     with capsys.disabled():
-        print(f"\n{one:.1f} s on one job, {work:.1f} s of it in the fits; {two:.1f} s on two")
-    assert one / work - 1 < 0.05
-    assert one / two >= 1.7
+        print("\n" + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+    assert figures["speed_up"] >= 1.7
+    assert figures["overhead_of_further_fits"] < 0.05

@@ -63,7 +63,8 @@ class Findings:
         found = {"effort": self.effort, "failures": self.failures, "tables": tables}
         return json.dumps({"format": FORMAT, **self.about, **found}, indent=1)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, force: bool) -> None:
+        """Writes over its own files. With `force`, the tables of another study go too."""
         from emgp.report import page
 
         scores = self.scores.table
@@ -74,11 +75,12 @@ class Findings:
         for name, contents in ("results.json", self.json()), ("report.html", text):
             with staged(folder / name, force=True) as draft:
                 draft.write_text(contents, encoding="utf-8")
-        with staged(folder / "tables", force=True) as draft:
-            draft.mkdir()
-            for name, table in tables.items():
-                safe = table.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-                safe.rename(columns=as_text).to_csv(draft / name, index=False)
+        for stale in (folder / "tables").glob("*.csv") if force else ():
+            stale.unlink()
+        for name, table in tables.items():
+            safe = table.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+            with staged(folder / "tables" / name, force=True) as draft:
+                safe.rename(columns=as_text).to_csv(draft, index=False)
 
 
 def _cell(value: Any) -> str:

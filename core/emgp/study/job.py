@@ -154,7 +154,7 @@ def _read(job: Job, reading: Reading, corpus: Corpus, fit: Fit) -> list[Row]:
 
 def _flat(row: Row, prefix: str = "") -> dict[str, Any]:
     """With each entry of a table such as `class_f1` as a metric `class_f1.<name>`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         inner = isinstance(value, Mapping)
         flat |= _flat(value, f"{prefix}{name}.") if inner else {f"{prefix}{name}": value}

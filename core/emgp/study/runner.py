@@ -19,7 +19,7 @@ from emgp.evaluation.runner import versions
 from emgp.files import refuse_to_overwrite
 from emgp.plugins import create
 from emgp.report import STYLE
-from emgp.study.definition import Study, load
+from emgp.study.definition import load
 from emgp.study.findings import OUTPUTS, Analyse, Findings, Section
 from emgp.study.job import Job, Outcome, Site
 from emgp.study.keys import code_version, key_of
@@ -54,8 +54,8 @@ def run(
         raise EmgpError("--jobs is from 1, and for local runs: with --scheduler, add workers.")
     study = load(name, quick=quick, settings=settings, only=only)
     analyses: dict[str, Analyse] = {
-        name: create("analyses", analysis.kind, options=analysis.model_extra)
-        for name, analysis in study.analyses.items()
+        title: create("analyses", analysis.kind, options=analysis.model_extra)
+        for title, analysis in study.analyses.items()
     }
     plan = Plan.of(study)
     for analyse in analyses.values():  # so that a misspelt factor shows before any fit
@@ -83,7 +83,7 @@ def run(
         }
         failures = [failure for outcome in (*outcomes, last) for failure in outcome.failures]
         findings = Findings(study, about, scores, sections, sorted(failures), effort)
-        findings.save(folder)
+        findings.save(folder, force)
     return findings
 
 
@@ -125,7 +125,7 @@ def _count(plan: Plan, asked: int | None, waves: Sequence[Sequence[Job]]) -> int
 
 
 def _describe(plan: Plan, quick: bool, folder: Path) -> dict[str, Any]:
-    study: Study = plan.study
+    study = plan.study
     definition = study.model_dump(mode="json", exclude={"data"})
     return {
         "study": study.name,

@@ -29,7 +29,7 @@ class Processes:
         self.busy: dict[Future[Outcome], tuple[Any, Job]] = {}
 
     def _executor(self) -> Any:
-        from joblib.externals.loky import ProcessPoolExecutor
+        from joblib.externals.loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
         start = {"initializer": _settle, "initargs": (self.site, os.getpid())}
         return ProcessPoolExecutor(1, env=_ONE_THREAD, **start)
@@ -64,7 +64,7 @@ class Cluster:
         except ImportError:
             raise EmgpError("--scheduler needs Dask: pip install 'emgp[cluster]'") from None
         try:
-            self.client: Any = Client(address, timeout=_CONNECT_S, set_as_default=False)
+            self.client: Any = Client(address, timeout=_CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError):
             raise EmgpError(f"No Dask scheduler answers at {address}. Check --scheduler.") from None
         with warnings.catch_warnings():
@@ -75,7 +75,7 @@ class Cluster:
         from distributed import KilledWorker, as_completed
 
         futures = {self.client.submit(execute, self.site, job, pure=False): job for job in jobs}
-        for future in as_completed(futures, loop=self.client.loop):
+        for future in as_completed(futures, loop=self.client.loop):  # type: ignore[no-untyped-call]
             try:
                 yield future.result()
             except KilledWorker:

@@ -1,5 +1,6 @@
 """Paired comparisons."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from math import nan
 from typing import Any
@@ -30,12 +31,10 @@ class Contrasts(Selection):
     relative_to: Where = field(default_factory=dict)
     margins: dict[str, float] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
+    def __call__(self, scores: Scores) -> Section | None:
         if not self.pairs or 0 in self.margins.values():
             raise EmgpError('Contrasts need pairs, as in [["cema", "cnn"]], and no margin of 0.')
-
-    def __call__(self, scores: Scores) -> Section | None:
-        pairs = [[s if isinstance(s, dict) else {self.factor: s} for s in p] for p in self.pairs]
+        pairs = [(self._levels(first), self._levels(second)) for first, second in self.pairs]
         named = {name for pair in pairs for side in pair for name in side}
         scores.check(*named, *self.pool, *self.relative_to)
         chosen = scores.own(self.where, *named, *self.relative_to)
@@ -63,6 +62,9 @@ class Contrasts(Selection):
         ]
         figure = figures.forest(ours, names, self.margins)
         return Section(table, _shown(table, names), [figure], notes)
+
+    def _levels(self, side: Side) -> Where:
+        return side if isinstance(side, Mapping) else {self.factor: side}
 
     def _changes(self, scores: Scores, metrics: list[str]) -> Scores:
         others = scores.table.drop(scores.where(self.relative_to).table.index)

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 from scipy.signal import find_peaks
 from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances
 
 from emgp import Classes
 from emgp.study import Row, Trial
@@ -57,12 +59,10 @@ class Histories:
     def _embed(self, rows: Array, seed: int) -> Array:
         if self.method == "pca":
             return _principal(rows, 2)
-        from sklearn.metrics import pairwise_distances
-
         with warnings.catch_warnings(action="ignore"):  # of optional parts that are not used
-            from umap import UMAP
-
-            embedding = UMAP(metric="precomputed", random_state=seed, n_jobs=1)
+            embedding = import_module("umap").UMAP(
+                metric="precomputed", random_state=seed, n_jobs=1
+            )
             return np.asarray(embedding.fit_transform(pairwise_distances(rows)))
 
 
