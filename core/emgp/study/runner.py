@@ -96,6 +96,7 @@ def _fill(
 ) -> list[Outcome]:
     """Runs the jobs that the store lacks, the tokenizers ahead of the fits that use them."""
     waves = [[j for j in w.values() if not j.is_done(store)] for w in (plan.tokenizers, plan.fits)]
+    waves[0].sort(key=lambda job: repr(job.fold))  # rival quantisers then reuse an encoder
     total, due = len(plan.tokenizers) + len(plan.fits), sum(map(len, waves))
     for note in plan.notes:
         log.warning("%s", note)

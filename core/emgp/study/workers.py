@@ -24,6 +24,7 @@ class Processes:
     """Each has an executor to itself, so one that crashes takes only its own job with it."""
 
     def __init__(self, site: Site, count: int) -> None:
+        warnings.filterwarnings("ignore", "A worker stopped")  # renewed, as its memory had grown
         self.site = site
         self.idle = [self._executor() for _ in range(count)]
         self.busy: dict[Future[Outcome], tuple[Any, Job]] = {}
