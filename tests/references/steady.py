@@ -3,15 +3,11 @@
 import numpy as np
 
 
-def gated_covariance(x, hop, alpha):
-    shape = level = None
+def fading_covariance(x, hop, alpha):
+    mean = 0
     for block in x[: len(x) // hop * hop].astype(float).reshape(-1, hop, x.shape[1]):
-        now = block.T @ block / hop
-        if shape is None:
-            shape, level = now / now.trace(), np.log(now.trace())
-        shape = shape + alpha * (now / now.trace() - shape)
-        level = level + alpha * (np.log(now.trace()) - level)
-        yield shape * np.exp(level)
+        mean = (1 - alpha) * mean + alpha * block.T @ block / hop
+        yield mean
 
 
 def log_triangle(matrix):

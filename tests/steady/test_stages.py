@@ -9,7 +9,7 @@ import emgp
 from emgp.checks import CLASSES, noise_data
 from emgp_plugins.steady.covariance import Covariance, LogCovariance, MatrixLog, Whiten
 from emgp_plugins.steady.states import PhaseScores, StateFilter
-from references.steady import gated_covariance, last_state_by_every_path, log_triangle
+from references.steady import fading_covariance, last_state_by_every_path, log_triangle
 from support import assert_same_everywhere, noise
 
 pytestmark = pytest.mark.native
@@ -31,16 +31,9 @@ def fitted(stage, frames, truth=None, rate=1000):
 def test_covariance(channels, hop, seed):
     x = noise(150, channels, seed) * np.geomspace(1e3, 1e-3, 150, dtype=np.float32)[:, None]
     matrices = Covariance(hop, 40).bind(emgp.Spec.signal(1000, channels)).run(x)
-    expected = np.array(list(gated_covariance(x, hop, 1 - np.exp(-hop / 40))))
+    expected = np.array(list(fading_covariance(x, hop, 1 - np.exp(-hop / 40))))
     scale = np.trace(expected, axis1=1, axis2=2)[:, None, None]
     np.testing.assert_allclose(matrices / scale, expected / scale, atol=1e-4)
-
-
-@pytest.mark.parametrize(("gated", "leader"), [(True, 1), (False, 0)])
-def test_a_gated_memory_lets_a_weak_pattern_through_after_a_strong_one(gated, leader):
-    x = noise(260, 2) * np.repeat(np.float32([[100, 1], [0.1, 1]]), [200, 60], axis=0)
-    last = Covariance(gated=gated).bind(emgp.Spec.signal(1000, 2)).run(x)[-1]
-    assert last.diagonal().argmax() == leader
 
 
 @given(st.integers(2, 20), st.integers(-12, 12), st.integers(0, 1000))

@@ -118,3 +118,19 @@ def test_3dc_in_another_order_and_rhythm(real):
     stream = splice(cut, fold.model.source, fold.model.task)
     other = measure([emgp.Scored.of(fold.model, stream)])
     assert other["lasting_label_ms"] <= fold.scores["metrics"]["lasting_label_ms"] + 40
+
+
+def test_longterm_myo_with_shift_align(real):
+    steady, log_lda = (
+        emgp.run(
+            name,
+            dataset="longterm-myo",
+            data=real("longterm-myo"),
+            protocol="cross-session",
+            adapter="shift-align",
+            jobs=1,
+        ).metrics["window_accuracy"]
+        for name in ("steady", "log-lda")
+    )
+    assert steady >= 0.80
+    assert steady > log_lda

@@ -53,14 +53,14 @@ class Whiten(NativeStage):
 
 
 class Covariance(NativeStage):
-    """`(time, channels)` to a matrix `(channels, channels)` every `hop_ms`, fading in `memory_ms`.
+    """`(time, channels)` to a matrix `(channels, channels)` every `hop_ms`.
 
-    A `gated` memory averages the matrix's shape apart from its logarithmic level, so that a strong
-    contraction does not hide the weak start of the next. Otherwise it is a plain moving average.
+    Earlier hops fade in `memory_ms`. Keep that short: a strong contraction that is still
+    remembered hides the weak start of the next.
     """
 
-    def __init__(self, hop_ms: float = 20, memory_ms: float = 15, gated: bool = True) -> None:
-        self.hop_ms, self.memory_ms, self.gated = hop_ms, memory_ms, gated
+    def __init__(self, hop_ms: float = 20, memory_ms: float = 15) -> None:
+        self.hop_ms, self.memory_ms = hop_ms, memory_ms
 
     def build(self, spec: Spec) -> Spec:
         self.hop = spec.frames(self.hop_ms)
@@ -68,10 +68,10 @@ class Covariance(NativeStage):
 
     def lower(self) -> Op:
         alpha = 1 - exp(-1000 / float(self.output.rate) / self.memory_ms)
-        covariance = Op("covariance", (self.hop, alpha if self.gated else 1.0), stride=self.hop)
-        if self.gated:
-            return covariance
-        return ops.chain(covariance, ops.ema(np.full(self.output.width, alpha)))
+        return ops.chain(
+            Op("covariance", (self.hop,), stride=self.hop),
+            ops.ema(np.full(self.output.width, alpha)),
+        )
 
 
 class MatrixLog(NativeStage):
@@ -100,18 +100,11 @@ class LogCovariance(Parallel):
         components: int = 16,
         hop_ms: float = 20,
         memory_ms: float = 15,
-        *,
         whiten: bool = True,
-        gated: bool = True,
     ) -> None:
         super().__init__()
-        self.bands = bands
-        self._branch = lambda low, high: Pipeline(
-            filter=Bandpass(low, high, order=2),
-            whiten=Whiten(components, whiten),
-            covariance=Covariance(hop_ms, memory_ms, gated),
-            log=MatrixLog(),
-        )
+        self.bands, self.components, self.whiten = bands, components, whiten
+        self.hop_ms, self.memory_ms = hop_ms, memory_ms
 
     def build(self, spec: Spec) -> Spec:
         splits = [hz for hz in _EDGES_HZ[1 : self.bands] if hz < _HIGHEST_SPLIT * spec.rate]
@@ -121,3 +114,11 @@ class LogCovariance(Parallel):
 
     def notes(self) -> list[str]:
         return []  # the front end says what the rate leaves of the band
+
+    def _branch(self, low_hz: float, high_hz: float) -> Pipeline:
+        return Pipeline(
+            filter=Bandpass(low_hz, high_hz, order=2),
+            whiten=Whiten(self.components, self.whiten),
+            covariance=Covariance(self.hop_ms, self.memory_ms),
+            log=MatrixLog(),
+        )

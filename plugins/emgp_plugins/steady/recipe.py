@@ -33,11 +33,10 @@ class Steady(FilteredRecipe):
     whiten: bool = True
     hop_ms: Milliseconds = 20
     memory_ms: Milliseconds = 15
-    gated: bool = True
     onsets: bool = True
     drift: Annotated[float, Field(ge=0, le=100)] = 2
     shrinkage: Annotated[float, Field(ge=1e-4, le=100)] = 0.05
-    evidence_ms: Milliseconds = 100
+    evidence_ms: Milliseconds = 80
     sticky: bool = True
     odds: Odds = 10
     use_validation: bool = True
@@ -47,12 +46,7 @@ class Steady(FilteredRecipe):
             raise EmgpError("steady predicts classes, but the data has continuous targets.")
         phases_ms = PHASES_MS if self.onsets else ()
         features = LogCovariance(
-            self.bands,
-            self.components,
-            self.hop_ms,
-            self.memory_ms,
-            whiten=self.whiten,
-            gated=self.gated,
+            self.bands, self.components, self.hop_ms, self.memory_ms, self.whiten
         )
         return Pipeline(
             **self.front_end(),

@@ -120,7 +120,7 @@ class StateFilter(NativeStage):
     fitted = ("rest",)
 
     def __init__(
-        self, phases_ms: Sequence[float] = PHASES_MS, evidence_ms: float = 100, sticky: bool = True
+        self, phases_ms: Sequence[float] = PHASES_MS, evidence_ms: float = 80, sticky: bool = True
     ) -> None:
         self.phases_ms, self.evidence_ms, self.sticky = phases_ms, evidence_ms, sticky
         self.rest = np.array(0)
