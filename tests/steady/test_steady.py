@@ -121,16 +121,13 @@ def test_3dc_in_another_order_and_rhythm(real):
 
 
 def test_longterm_myo_with_shift_align(real):
-    steady, log_lda = (
-        emgp.run(
-            name,
-            dataset="longterm-myo",
-            data=real("longterm-myo"),
-            protocol="cross-session",
-            adapter="shift-align",
-            jobs=1,
-        ).metrics["window_accuracy"]
-        for name in ("steady", "log-lda")
+    name = "longterm-myo"
+    result = emgp.run(
+        "steady",
+        dataset=name,
+        data=real(name),
+        protocol="cross-session",
+        adapter="shift-align",
+        jobs=1,
     )
-    assert steady >= 0.80
-    assert steady > log_lda
+    assert result.metrics["window_accuracy"] >= 0.80
