@@ -101,7 +101,7 @@ FAULTS = {
         "changes the model",
     ),
     "datasets": (
-        "class Mine(emgp.Dataset):\n def sessions(self): return [('1', '1')]\n def load(self, *_):\n"
+        "class Mine(emgp.Dataset):\n def sessions(_): return [('1', '1')]\n def load(self, *_):\n"
         "  return [emgp.Recording(np.random.rand(9, 2), 99, labels=np.arange(9))]",
         "when it is read again",
     ),

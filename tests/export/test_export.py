@@ -98,7 +98,7 @@ def test_a_difference_from_the_host_is_caught_and_nothing_is_written(tmp_path, m
 @needs(CORTEX_M55)
 def test_the_boundary_matcher_builds_for_the_chip(tmp_path):
     source = '#include "boundaries.hpp"\ntemplate class emgp::BoundaryMatcher<int32_t>;'
-    command = "arm-none-eabi-g++ -std=c++20 -mcpu=cortex-m55 -O2 -Wall -Werror -fno-exceptions -c -x c++ -"
+    command = "arm-none-eabi-g++ -std=c++20 -mcpu=cortex-m55 -O2 -Wall -Werror -c -x c++ -"
     subprocess.run(
         [*command.split(), f"-I{SOURCES}", "-o", tmp_path / "o"],
         input=source,

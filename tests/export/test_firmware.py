@@ -25,9 +25,10 @@ pytestmark = pytest.mark.skipif(
 
 def show(name, found, channels=1):
     mean, most = found.instructions.mean() / channels, found.instructions.max() / channels
-    print(f"\n{name}: {mean:,.0f} instructions on average, {most:,.0f} at most; ", end="")
     print(
-        f"{found.load(400):.2%} of 400 MHz; RAM {found.ram / KIB:.1f}, flash {found.flash / KIB:.0f} KiB"
+        f"\n{name}: {mean:,.0f} instructions on average, {most:,.0f} at most, "
+        f"{found.load(400):.2%} of 400 MHz; "
+        f"RAM {found.ram / KIB:.1f} KiB, flash {found.flash / KIB:.0f} KiB"
     )
 
 

@@ -18,15 +18,3 @@ _ADAPTERS = {
 @hookimpl
 def emgp_adapters() -> dict[str, Deferred]:
     return {name: Deferred(f"{__name__}.{at}", what) for name, (at, what) in _ADAPTERS.items()}
-
-
-@hookimpl
-def emgp_datasets() -> dict[str, Deferred]:
-    home = "emgp_plugins.datasets"
-    return {
-        "ciil": Deferred(f"{home}.ciil:Ciil", "Myo armband, rotated: 5 classes"),
-        "longterm-myo": Deferred(f"{home}.longterm_myo:LongtermMyo", "Myo, many days: 22 classes"),
-        "ninapro-db6": Deferred(
-            f"{home}.ninapro_db6:NinaproDb6", "Two rings, five days: 8 classes"
-        ),
-    }

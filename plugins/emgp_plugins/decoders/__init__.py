@@ -2,8 +2,6 @@
 
 from emgp import Deferred, hookimpl
 
-_DATASETS = "emgp_plugins.datasets"
-
 
 @hookimpl
 def emgp_decoders() -> dict[str, Deferred]:
@@ -19,23 +17,3 @@ def emgp_decoders() -> dict[str, Deferred]:
 @hookimpl
 def emgp_recipes() -> dict[str, Deferred]:
     return {"waveform-cnn": Deferred(f"{__name__}.waveform:WaveformCnn", "CNN on raw samples")}
-
-
-@hookimpl
-def emgp_metrics() -> dict[str, Deferred]:
-    return {
-        "regression": Deferred(
-            "emgp_plugins.metrics.regression:RegressionScores", "R², landmark and angle errors"
-        )
-    }
-
-
-@hookimpl
-def emgp_datasets() -> dict[str, Deferred]:
-    return {
-        "simulated-grid": Deferred(
-            f"{_DATASETS}.simulated_grid:SimulatedGrid", "Simulated: 320 channels, 16 landmarks"
-        ),
-        "ninapro-db1": Deferred(f"{_DATASETS}.ninapro_db1:NinaproDb1", "10 envelopes and a glove"),
-        "emg2pose": Deferred(f"{_DATASETS}.emg2pose:Emg2pose", "16 channels, 20 joint angles"),
-    }

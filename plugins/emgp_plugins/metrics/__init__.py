@@ -1,12 +1,17 @@
-"""Scores of class predictions."""
+"""Scores of classes, transitions, control and regression."""
 
 from emgp import Deferred, hookimpl
+
+_METRICS = {
+    "samples": ("samples:SampleScores", "Accuracy, F1 and confusion"),
+    "windows": ("windows:WindowScores", "Window accuracy and trial vote"),
+    "boundaries": ("boundaries:BoundaryScores", "Transitions and flips"),
+    "control": ("control:ControlScores", "False activations, and accuracy of accepted decisions"),
+    "regression": ("regression:RegressionScores", "R², landmark and angle errors"),
+    "lasting": ("lasting:LastingLabel", "Time to a lasting correct label"),
+}
 
 
 @hookimpl
 def emgp_metrics() -> dict[str, Deferred]:
-    return {
-        "samples": Deferred(f"{__name__}.samples:SampleScores", "Accuracy, F1 and confusion"),
-        "windows": Deferred(f"{__name__}.windows:WindowScores", "Window accuracy and trial vote"),
-        "boundaries": Deferred(f"{__name__}.boundaries:BoundaryScores", "Transitions and flips"),
-    }
+    return {name: Deferred(f"{__name__}.{at}", about) for name, (at, about) in _METRICS.items()}

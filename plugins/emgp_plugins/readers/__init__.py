@@ -1,4 +1,4 @@
-"""File formats, and any folder of them as a dataset."""
+"""File formats."""
 
 from __future__ import annotations
 
@@ -59,8 +59,3 @@ def emgp_readers() -> dict[str, Callable[[], Reader | DatasetFiles]]:
         "numpy": _format("numpy", "NumPy arrays", "*.npy", "*.npz"),
         "hdf5": _format("hdf5", "HDF5", "*.h5", "*.hdf5", "*.hdf"),
     }
-
-
-@hookimpl
-def emgp_datasets() -> dict[str, Deferred]:
-    return {"folder": Deferred("emgp_plugins.datasets.folder:Folder", "Any folder of recordings")}

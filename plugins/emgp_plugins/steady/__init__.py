@@ -6,12 +6,3 @@ from emgp import Deferred, hookimpl
 @hookimpl
 def emgp_recipes() -> dict[str, Deferred]:
     return {"steady": Deferred(f"{__name__}.recipe:Steady", "Log covariance and a state filter")}
-
-
-@hookimpl
-def emgp_metrics() -> dict[str, Deferred]:
-    return {
-        "lasting": Deferred(
-            "emgp_plugins.metrics.lasting:LastingLabel", "Time to a lasting correct label"
-        )
-    }

@@ -23,13 +23,5 @@ def emgp_decoders() -> dict[str, Deferred]:
 
 
 @hookimpl
-def emgp_datasets() -> dict[str, Deferred]:
-    return {
-        "flexemg": Deferred("emgp_plugins.datasets.flexemg:Flexemg", "A 16 x 4 grid: 5 classes"),
-        "otb": Deferred("emgp_plugins.datasets.otb:Otb", "A 13 x 5 grid and force: one recording"),
-    }
-
-
-@hookimpl
 def emgp_recipes() -> dict[str, Deferred]:
     return {"spar": Deferred(f"{__name__}.recipes:Spar", "Decodes from SPAR tokens")}
