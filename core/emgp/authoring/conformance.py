@@ -146,7 +146,10 @@ class _Check:
             second.save(path := Path(folder, "model.safetensors"))
             outputs = [adapted.stream().push(samples).values for adapted in (first, load(path))]
         _require(np.isfinite(outputs[0][-1]).all(), "The adapted model gives invalid outputs.")
-        _require(np.allclose(*outputs, equal_nan=True), "It gives another model the second time.")
+        _require(
+            np.allclose(outputs[0], outputs[1], equal_nan=True),
+            "It gives another model the second time.",
+        )
         pipeline: Pipeline = first.pipeline()
         check_stage(lambda: recipe.pipeline(CLASSES), data=data, fitted=pipeline)
         return f"leaves a {name} model as it was, and repeatably gives a causal one that saves"

@@ -116,7 +116,7 @@ def verify(
         raise EmgpError(f"The device gave {device.size} values, but the host {host.size}.")
     device = device.reshape(host.shape)
     same = (device == host) | (np.isnan(device) & np.isnan(host))
-    steady = (edges[:-1] >= firmware.output.start * source.rate) & (edges[1:] <= len(frames))
+    steady = (edges[:-1] >= float(firmware.output.start * source.rate)) & (edges[1:] <= len(frames))
     return Verification(
         len(host),
         int((~same).any(axis=1).sum()),

@@ -1,6 +1,5 @@
 """The MATLAB files that several publishers use."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from zlib import error as ZlibError
@@ -16,7 +15,7 @@ def read_variables(path: Path, *names: str) -> list[Any]:
     return [found[name] for name in names]
 
 
-def read_matlab(path: Path, names: Sequence[str] | None = None) -> dict[str, Any]:
+def read_matlab(path: Path, names: tuple[str, ...] | None = None) -> dict[str, Any]:
     from scipy.io import loadmat
     from scipy.io.matlab import MatReadError
 

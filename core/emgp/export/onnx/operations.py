@@ -101,7 +101,8 @@ def biquads(
     ones, length = np.ones((count, 1)), len(x)
     unit = np.eye(length + 2 * count)
     sections = np.hstack([ones, taps[:, :2], ones, -taps[:, 2:]])
-    outputs, delays = sosfilt(sections, unit[:length], 0, unit[length:].reshape(count, 2, -1))
+    before = unit[length:].reshape(count, 2, -1)
+    outputs, delays = sosfilt(sections, unit[:length], axis=0, zi=before)
     response = _tensor(np.vstack([gain * outputs, delays.reshape(2 * count, -1)]))
 
     state, keep = memory.recall(torch.full((1 + 2 * count, x.shape[1]), nan))
