@@ -52,7 +52,9 @@ class Processes:
                 yield _died(job) if crashed else future.result()
 
     def close(self) -> None:
-        for executor in [*self.idle, *(executor for executor, _ in self.busy.values())]:
+        for executor in self.idle:
+            executor.shutdown(wait=False)
+        for executor, _ in self.busy.values():
             executor.shutdown(kill_workers=True)
 
 
