@@ -8,12 +8,11 @@ template <int Rows, int Vectors>
 EMGP_INLINE void accumulate(vec (&total)[Rows][Vectors], const float* x, ptrdiff_t row_step,
                             const float*& w, ptrdiff_t outputs, int depth) {
   const auto add = [&](auto value_of_row) __attribute__((always_inline)) {
-    vec weights[Vectors];
-    EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
-      weights[v] = load(w + v * kLanes);
-      EMGP_UNROLL for (int r = 0; r < Rows; ++r) {
-        total[r][v] = fma(weights[v], value_of_row(r), total[r][v]);
-      }
+    // With few registers, one vector of weights is held at a time; else one row's scalar.
+    constexpr bool kFew = kRegisters == 8;
+    EMGP_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      const int r = kFew ? i % Rows : i / Vectors, v = kFew ? i / Rows : i % Vectors;
+      total[r][v] = fma(load(w + v * kLanes), value_of_row(r), total[r][v]);
     }
     w += outputs;
   };

@@ -69,7 +69,7 @@ def test_lean_spar_with_resampling(real, tmp_path):
 
 def test_vq(real, tmp_path):
     model, samples = grid(real("formats"), "vq:steps=10", channels=64)
-    show("vq, per channel", run_on(model, samples[:1400], tmp_path), 64)
+    show("vq, per channel", run_on(model, samples[:2200], tmp_path), 64)
 
 
 @pytest.mark.parametrize(

@@ -211,16 +211,9 @@ def features(x: Tensor, memory: Memory, logs: int, *arguments: Any) -> Tensor:
 
 
 @_operation
-def covariance(x: Tensor, memory: Memory, hop: int, alpha: float) -> Tensor:
+def covariance(x: Tensor, memory: Memory, hop: int) -> Tensor:
     hops = x.unflatten(0, (-1, hop))
-    trace = hops.square().flatten(1).sum(dim=1, keepdim=True) + 1e-30
-    rows = torch.cat([(trace / hop).log(), (hops.mT @ hops).flatten(1) / trace], dim=1)
-
-    def update(mean: Tensor, row: Tensor) -> Tensor:
-        return torch.where(mean.isfinite(), mean + alpha * (row - mean), row)
-
-    means = _each_frame(update, rows, torch.full_like(rows[0], nan), memory)
-    return means[:, 1:] * means[:, :1].exp()
+    return (hops.mT @ hops).flatten(1) / hop
 
 
 @_operation
