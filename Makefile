@@ -36,5 +36,5 @@ $(BIN)/python:
 
 # The package with one of its extras.
 .venv/has-%: pyproject.toml constraints.txt $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.$(if $(filter core,$*),,[$*])'
 	touch $@ .venv/has-core $(if $(filter dev,$*),.venv/has-test)

@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__ARM_FEATURE_MVE) && !defined(__clang__)
+#error "GCC 12 miscompiles Helium's comparisons. Use Clang, or -mcpu=cortex-m55+nomve."
+#endif
+
 #if defined(__FMA__)
 #include <immintrin.h>
 #elif defined(__ARM_FEATURE_MVE)
@@ -68,7 +72,7 @@ EMGP_INLINE vec fma(vec a, vec b, vec c) {
   return _mm256_fmadd_ps(a, b, c);
 #elif defined(__ARM_FEATURE_MVE) || defined(__aarch64__)
   return vfmaq_f32(c, a, b);
-#elif defined(__FMA__)
+#elif defined(__FMA__) || defined(__ARM_FEATURE_FMA)
   for (int i = 0; i < kLanes; ++i) c[i] = __builtin_fmaf(a[i], b[i], c[i]);
   return c;
 #else
@@ -89,10 +93,12 @@ EMGP_INLINE vec abs(vec v) { return vec(uvec(v) & 0x7fffffffu); }
 EMGP_INLINE ivec is_finite(vec v) { return ivec(abs(v)) < 0x7f800000; }
 EMGP_INLINE vec to_float(ivec v) { return __builtin_convertvector(v, vec); }
 
-// Clang 19 turns a comparison with a known scalar around, into Helium's "less than", which is also
-// true for NaN. It leaves a comparison of two unknown vectors alone.
-EMGP_INLINE vec unknown(vec v) {
-#if defined(__ARM_FEATURE_MVE) && defined(__clang__)
+// Hides from Clang 19 what a vector holds, to keep it from two mistakes on Helium. It turns a
+// comparison with a known scalar around into "less than", which is also true for NaN; and it
+// misreads a lane of a comparison's result when the lane's number is a variable.
+template <class Vector>
+EMGP_INLINE Vector unknown(Vector v) {
+#if defined(__ARM_FEATURE_MVE)
   asm("" : "+t"(v));
 #endif
   return v;
@@ -145,7 +151,7 @@ EMGP_INLINE unsigned lane_bits(ivec mask) {
 
 EMGP_INLINE bool any(ivec mask) {
 #if defined(__ARM_FEATURE_MVE)
-  return vcmpneq_n_s32(int32x4_t(mask), 0) != 0;
+  return vcmpneq_n_s32(mask, 0) != 0;
 #else
   return lane_bits(mask) != 0;
 #endif
@@ -165,7 +171,7 @@ EMGP_INLINE vec load_once(const float* from) {
 // Lane i is from[index[i]].
 EMGP_INLINE vec gather(const float* from, ivec index) {
 #if defined(__ARM_FEATURE_MVE)
-  return vldrwq_gather_shifted_offset_f32(from, uint32x4_t(index));
+  return vldrwq_gather_shifted_offset_f32(from, uvec(index));
 #else
   vec v{};
   EMGP_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = from[index[i]];
@@ -247,7 +253,7 @@ EMGP_INLINE vec sums(int count, Term term, int row = 0) {
 EMGP_INLINE void copy(const float* from, int count, float* to) {
   int i = 0;
   _Pragma("GCC unroll 4") for (; i + kLanes <= count; i += kLanes) store(to + i, load(from + i));
-  for (; i < count; ++i) to[i] = from[i];
+  for (int left = count % kLanes; left > 0; --left, ++i) to[i] = from[i];
 }
 
 template <class T>

@@ -1,5 +1,5 @@
-# Compiles with Clang 19 or later where there is one, since its Helium code is shorter, and else
-# with GCC (-DEMGP_CLANG=OFF forces that). GCC's newlib and linker serve both.
+# Compiles for Helium with Clang 19 or later. Without one (or with -DEMGP_CLANG=OFF), GCC compiles
+# for the scalar unit alone, since its Helium code gives wrong results. GCC links in both cases.
 set(CMAKE_SYSTEM_NAME Generic)
 set(CMAKE_SYSTEM_PROCESSOR cortex-m55)
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
@@ -18,12 +18,13 @@ if(EMGP_CLANG)
   set(CMAKE_C_COMPILER_TARGET arm-none-eabi)
   set(CMAKE_CXX_COMPILER_TARGET arm-none-eabi)
   set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-  # The kernels are vectorised by hand. Clang's own vectoriser changes results under the emulator.
+  # The kernels are vectorised by hand. Clang's own vectoriser has been seen to change results.
   set(tuning "-fshort-enums -nostdlibinc -isystem ${newlib} -fno-vectorize -fno-slp-vectorize")
 else()
   set(CMAKE_C_COMPILER "${EMGP_GCC}")
   set(CMAKE_CXX_COMPILER "${EMGP_GCC}")
-  set(tuning "-fno-schedule-insns")
+  string(REPLACE "cortex-m55" "cortex-m55+nomve" chip "${chip}")
+  set(tuning "-Wno-psabi")
 endif()
 foreach(language C CXX)
   set(CMAKE_${language}_FLAGS_INIT "${chip} ${tuning} -ffunction-sections -fdata-sections")

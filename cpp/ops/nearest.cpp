@@ -126,8 +126,9 @@ class Nearest final : public Op {
           rivals -= ~far;
         }
       }
+      rivals = unknown(rivals & wanted[v]);
       for (int lane = 0; lane < kLanes; ++lane) {
-        if (!wanted[v][lane] || rivals[lane] == 0) continue;
+        if (rivals[lane] == 0) continue;
         const int q = batch[v * kLanes + lane];
         int chosen = winner[lane];
         for (int tile = first; rivals[lane] > 1 && tile < end; ++tile) {

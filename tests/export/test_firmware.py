@@ -1,6 +1,6 @@
 """The exported C++ gives the host's bits on real signal, within its instruction budgets.
 
-Counts are deterministic. The budgets are for Clang 19, whose Helium code is shorter than GCC's.
+Counts are deterministic. The budgets are for Helium, from Clang 19.
 """
 
 import shutil
@@ -73,13 +73,26 @@ def test_vq(real, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "recipe", ["cnn:max_epochs=2", "cema:max_epochs=2", "lda", "steady", "spar:codes=64"]
+    "recipe",
+    [
+        "cnn:max_epochs=2",
+        "cema:max_epochs=2",
+        "lda:smoother=median:strength=true",
+        "lda:features=ls4:smoother=majority",
+        "lda:features=tdpsd:reject=0.9",
+        "lda:features=ar:preprocess=rolling",
+        "steady",
+        "spar:codes=64:scaling=paper",
+        "spar:codes=64:lean=true",
+        "vq:codes=64:width=16:steps=10",
+    ],
 )
 def test_the_chip_masks_gaps_as_the_host_does(real, tmp_path, recipe):
+    """Ten channels also leave half of a vector unused."""
     model, samples = armband(real("3dc"), recipe)
     samples = samples.copy()
     samples[1000:1003, 2] = samples[2000:2200] = samples[3000:3400, 5] = np.nan
-    show(recipe, run_on(model, samples, tmp_path))
+    run_on(model, samples, tmp_path)
 
 
 def test_an_adapted_model(real, tmp_path):
@@ -91,11 +104,10 @@ def test_an_adapted_model(real, tmp_path):
     show("adapted log-lda", run_on(adapted, turned[1].samples, tmp_path))
 
 
-def test_gcc_builds_the_same_bits(real, tmp_path):
+@pytest.mark.parametrize("recipe", ["cema:max_epochs=2", "spar:codes=64"])
+def test_gcc_builds_the_same_bits(real, tmp_path, recipe):
     gcc = replace(CORTEX_M55, options=["-DEMGP_CLANG=OFF"])
-    show(
-        "continuous cema by GCC", run_on(*armband(real("3dc"), CONTINUOUS, 8, 3000), tmp_path, gcc)
-    )
+    show(f"{recipe} by GCC", run_on(*armband(real("3dc"), recipe), tmp_path, gcc))
 
 
 @pytest.mark.parametrize("recipe", ["cema:max_epochs=2", "steady"])

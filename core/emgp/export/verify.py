@@ -25,7 +25,7 @@ CYCLES_PER_INSTRUCTION = 1.7
 """An estimate for a Cortex-M55: two cycles for a vector instruction, and one for any other."""
 
 _BUILD_TOOLS = {"cmake": "cmake", "make": "make"}
-_NEWLIB = "gcc-arm-none-eabi libnewlib-arm-none-eabi"
+_NEWLIB = "gcc-arm-none-eabi libnewlib-arm-none-eabi clang-19"
 _QEMU = (
     "qemu-system-arm -M mps3-an547 -display none -monitor none -serial none -nic none "
     "-semihosting-config enable=on,target=native -icount shift=0 -kernel"
