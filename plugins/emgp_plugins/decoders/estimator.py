@@ -53,7 +53,7 @@ class Estimator(Stage):
         rng = np.random.default_rng(data.seed)
         if not (sample := tokens.sample_rows(map(known_rows, data.train), most, rng)):
             raise EmgpError("No update of the training data has a label or target.")
-        self.learn(*sample, data.seed)
+        self.learn(sample[0], sample[1], data.seed)
 
     def learn(self, x: Chunk, y: Any, seed: int) -> None:
         scaler = StandardScaler()

@@ -50,7 +50,7 @@ class FrozenModel(nn.Layer):
         self.width = int(model.config.hidden_size)
         self.spread = float(model.get_input_embeddings().weight[:1024].std())
         self.register_buffer("digest", torch.tensor(list(digest), dtype=torch.uint8))
-        self.register_load_state_dict_post_hook(FrozenModel._check)
+        self.register_load_state_dict_post_hook(FrozenModel._check)  # type: ignore[no-untyped-call]
 
     def _check(self, _: object) -> None:
         if bytes(self.get_buffer("digest").tolist()) != load_model(self.name)[1]:

@@ -80,7 +80,7 @@ class Attention(nn.Layer):
     def _band(self, length: int) -> Tensor:
         """The bias of each of `length` frames towards all that are seen, by shearing its rows."""
         rows = torch.nn.functional.pad(self.bias, (0, length), value=-torch.inf).repeat(1, length)
-        return rows[:, :-length].unflatten(1, (length, -1))
+        return torch.unflatten(rows[:, :-length], 1, (length, -1))
 
     def lower(self) -> Op:
         scales = torch.tensor([self.scale, 1, 1]).repeat_interleave(self.output.width)

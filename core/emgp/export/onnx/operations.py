@@ -212,7 +212,7 @@ def features(x: Tensor, memory: Memory, logs: int, *arguments: Any) -> Tensor:
 
 @_operation
 def covariance(x: Tensor, memory: Memory, hop: int) -> Tensor:
-    hops = x.unflatten(0, (-1, hop))
+    hops = torch.unflatten(x, 0, (-1, hop))
     return (hops.mT @ hops).flatten(1) / hop
 
 
