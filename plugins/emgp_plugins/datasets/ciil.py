@@ -4,11 +4,9 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from emgp import FileDataset, Montage, Recording
+from emgp import FileDataset, Recording
 from emgp.dataset import Session, natural
-from emgp_plugins.datasets.tables import read_numbers
+from emgp_plugins.datasets.tables import read_ring_trial
 
 _FILE = re.compile(r"subject(\d+)/(?:training|trial_([1-4]))/R_(\d+)_C_([0-4])\.csv")
 _CLASSES = ("close", "open", "rest", "extension", "flexion")
@@ -44,13 +42,12 @@ class Ciil(FileDataset):
     def read(cls, path: Path) -> Recording | None:
         if not (match := _match(path)):
             return None
-        samples = read_numbers(path, 8)
-        return Recording(
-            samples,
+        return read_ring_trial(
+            path,
+            8,
             200,
-            montage=Montage.ring(8),
-            labels=np.full(len(samples), int(match[4]), np.int8),
-            label_names=dict(enumerate(_CLASSES)),
+            int(match[4]),
+            dict(enumerate(_CLASSES)),
             repetition=2 * (int(match[2] or 1) - 1) + int(match[3]),
         )
 

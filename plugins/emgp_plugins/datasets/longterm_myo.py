@@ -4,11 +4,9 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from emgp import FileDataset, Montage, Recording
+from emgp import FileDataset, Recording
 from emgp.dataset import Session
-from emgp_plugins.datasets.tables import read_numbers
+from emgp_plugins.datasets.tables import read_ring_trial
 
 _FILE = re.compile(r"D(\d+)M(\d+)T(\d+)\.csv")
 
@@ -41,12 +39,4 @@ class LongtermMyo(FileDataset):
     def read(cls, path: Path) -> Recording | None:
         if not (match := _FILE.fullmatch(path.name)):
             return None
-        samples = read_numbers(path, 8)
-        return Recording(
-            samples,
-            200,
-            montage=Montage.ring(8),
-            labels=np.full(len(samples), int(match[2]), np.int8),
-            label_names={1: "rest"},
-            repetition=int(match[3]),
-        )
+        return read_ring_trial(path, 8, 200, int(match[2]), {1: "rest"}, repetition=int(match[3]))

@@ -1,12 +1,14 @@
 """The plain tables of numbers that several publishers use."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emgp import EmgpError
+from emgp import EmgpError, Montage, Recording
+from emgp.recording import Label
 
 log = logging.getLogger("emgp")
 
@@ -24,6 +26,21 @@ def read_numbers(path: Path, columns: int) -> NDArray[np.float32]:
         raise EmgpError(f"{path} does not hold rows of {columns} comma-separated numbers.")
     log.warning("%s has %d malformed rows, which count as missing.", path, malformed)
     return table
+
+
+def read_ring_trial(
+    path: Path, channels: int, rate: float, label: int, names: Mapping[Label, str], repetition: int
+) -> Recording:
+    """A file that holds one gesture under a ring of electrodes."""
+    samples = read_numbers(path, channels)
+    return Recording(
+        samples,
+        rate,
+        montage=Montage.ring(channels),
+        labels=np.full(len(samples), label, np.int8),
+        label_names=names,
+        repetition=repetition,
+    )
 
 
 def _row(line: str, columns: int) -> list[float]:

@@ -4,11 +4,9 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from emgp import FileDataset, Montage, Recording
+from emgp import FileDataset, Recording
 from emgp.dataset import Session, natural
-from emgp_plugins.datasets.tables import read_numbers
+from emgp_plugins.datasets.tables import read_ring_trial
 
 _FILE = re.compile(r"3dc_EMG_gesture_(\d+)_(\d+)\.txt")
 _CLASSES = "rest radial flexion ulnar extension supination pronation power open chuck pinch"
@@ -40,12 +38,11 @@ class ThreeDc(FileDataset):
     def read(cls, path: Path) -> Recording | None:
         if not (match := _FILE.fullmatch(path.name)):
             return None
-        samples = read_numbers(path, 10)
-        return Recording(
-            samples,
+        return read_ring_trial(
+            path,
+            10,
             1000,
-            montage=Montage.ring(10),
-            labels=np.full(len(samples), int(match[2]), np.int8),
-            label_names=dict(enumerate(_CLASSES.split())),
+            int(match[2]),
+            dict(enumerate(_CLASSES.split())),
             repetition=int(match[1]),
         )

@@ -55,7 +55,7 @@ def read(path: Path, request: Request) -> Contents:
         return contents
 
     blocks = read_rows(head, wanted, until)
-    first = contents_of(next(blocks) if request.in_blocks else joined(list(blocks)))
+    first = contents_of(next(blocks) if request.in_blocks else joined(blocks))
     stepped = [] if request.channels else _stepped(first)
     if stepped:
         numbers = ", ".join(str(selection.indices[at] + 1) for at in stepped)

@@ -59,12 +59,18 @@ def read_rows(head: Head, wanted: Wanted, until: re.Pattern[str] | None) -> Iter
         yield part or _parse_carefully(block, number, head, wanted)
 
 
-def joined(parts: Sequence[Body]) -> Body:
-    return Body(
-        np.concatenate([part.samples for part in parts]),
-        {c: np.concatenate([part.columns[c] for part in parts]) for c in parts[0].columns},
-        np.concatenate([part.blank for part in parts]),
-    )
+def joined(parts: Iterator[Body]) -> Body:
+    """The arrays grow in place, so a large table is never in memory twice."""
+    first = next(parts)
+    columns = {c: column.copy() for c, column in first.columns.items()}
+    whole = Body(first.samples.copy(), columns, first.blank.copy())
+    for part in parts:
+        pairs = [(whole.samples, part.samples), (whole.blank, part.blank)]
+        for array, more in (*pairs, *((columns[c], part.columns[c]) for c in columns)):
+            length = len(array)
+            array.resize((length + len(more), *more.shape[1:]), refcheck=False)
+            array[length:] = more
+    return whole
 
 
 def _blocks(head: Head, until: re.Pattern[str] | None) -> Iterator[str]:
