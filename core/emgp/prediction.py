@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from io import StringIO
 from typing import Any, TextIO
 
 import numpy as np
@@ -12,6 +13,8 @@ from emgp._native import decide
 from emgp.files import as_text
 from emgp.spec import Chunk, Spec
 from emgp.task import Classes, Task
+
+_ROWS_AT_ONCE = 4096
 
 
 class Prediction:
@@ -77,13 +80,26 @@ class Prediction:
 
     def write_csv(self, file: TextIO) -> None:
         """A row for each output: its time, its label and the probabilities, or the values."""
-        header, columns = ["time", *map(as_text, self.names)], [self.times.round(6).tolist()]
+        header, labels, columns = (
+            ["time", *map(as_text, self.names)],
+            [""],
+            np.zeros(len(self), int),
+        )
         if isinstance(self.task, Classes):
             header = ["time", "label", *(f"p_{name}" for name in self.names)]
             header += [] if self.strength is None else ["strength"]
-            cells = np.array([*map(as_text, self.task.labels), ""], object)
-            columns.append(cells[self.indices].tolist())
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        numbers = (map("{:.7g}".format, column) for column in self.values.T.tolist())
-        writer.writerows(zip(*columns, *numbers, strict=True))
+            labels = [_line("", as_text(label)) for label in (*self.task.labels, "")]
+            columns = self.indices
+        file.write(_line(*header) + "\n")
+        row, times = "%.12g%s" + ",%.7g" * self.values.shape[1] + "\n", self.times.round(6)
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            block = (
+                a[first : first + _ROWS_AT_ONCE].tolist() for a in (times, columns, self.values)
+            )
+            file.writelines(row % (t, labels[c], *v) for t, c, v in zip(*block, strict=True))
+
+
+def _line(*cells: str) -> str:
+    """Cells with the quotes that CSV needs."""
+    csv.writer(line := StringIO()).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")

@@ -1,0 +1,24 @@
+"""Files as each format version wrote them, from simulated data. They are never made again."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import emgp
+
+FOLDER = Path(__file__).with_name("format-1")
+
+
+@pytest.mark.parametrize("recipe", ["cema", "ct", "lda", "steady", "spar"])
+def test_a_stored_model_runs_and_rebuilds_as_it_did(recipe):
+    model, samples = emgp.load(FOLDER / f"{recipe}.safetensors"), np.load(FOLDER / "simulated.npy")
+    expected = np.load(FOLDER / "outputs.npz")[recipe]
+    np.testing.assert_allclose(model.predict(samples).values, expected, atol=1e-3)
+    np.testing.assert_allclose(model.pipeline().run(samples), expected, atol=1e-3)
+
+
+def test_stored_tokens_decode_as_they_did():
+    decoded = emgp.tokens.detokenize(emgp.load(FOLDER / "spar.safetensors"), FOLDER / "spar.tokens")
+    expected = np.load(FOLDER / "outputs.npz")["spar"]
+    np.testing.assert_allclose(decoded["probabilities"], expected, atol=1e-3)
