@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -21,7 +23,9 @@ def launch():
     def start(*arguments, **options):
         command = [sys.executable, "-m", "emgp_cli", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen(command, **pipes | options))
+        # A shell's background job ignores Ctrl-C, and would pass that on.
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        started.append(subprocess.Popen(command, preexec_fn=interruptible, **pipes | options))
         return started[-1]
 
     yield start
