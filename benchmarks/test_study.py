@@ -10,7 +10,7 @@ dataset = "simulated:subjects=1"
 recipe = "cema"
 options = { max_epochs = 30, patience = 30 }
 """
-FITS = 20
+FITS = 50  # about 100 s of fits; starting and reporting take 4 s whatever the size
 
 
 def test_two_jobs_and_the_overhead(benchmark, tmp_path, capsys):
@@ -40,4 +40,4 @@ def test_two_jobs_and_the_overhead(benchmark, tmp_path, capsys):
     with capsys.disabled():
         print("\n" + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
     assert figures["speed_up"] >= 1.7
-    assert figures["overhead_of_further_fits"] < 0.05
+    assert figures["overhead_in_all"] < 0.05
