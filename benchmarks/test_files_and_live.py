@@ -49,13 +49,13 @@ def test_a_table_of_one_gigabyte(race, tmp_path):
         path.unlink()
 
 
+def python(*arguments):
+    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+
 def test_predict_on_a_short_table_beside_import_torch(race, tmp_path):
     tiny_run().model.save(tmp_path / "model")
     predict = ["-m", "emgp_cli", "predict", tmp_path / "model", write_table(tmp_path / "a.csv", 1)]
-
-    def python(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
     race(python(*predict), python("-c", "import torch"), target=3, rounds=6)
 
 
@@ -160,3 +160,7 @@ def test_ten_times_the_input_takes_at_most_ten_times_as_long(tmp_path):
         times = [min(cpu_seconds(size[name]) for _ in range(2)) for size in (small, large)]
         print(f"{name}: {times[0]:.2f} s, then {times[1]:.2f} s")
         assert times[1] < 12 * times[0], name  # ten, and the noise of measuring
+
+
+def test_help_beside_import_torch(race):
+    race(python("-m", "emgp_cli", "--help"), python("-c", "import torch"), target=3, rounds=4)

@@ -36,7 +36,7 @@ def race_an_update(race, pipeline, folder, target):
     race(lambda: machine.push(frames), peer, target)
 
 
-@pytest.mark.parametrize(("channels", "target"), [(16, 2), (320, 1)])
+@pytest.mark.parametrize(("channels", "target"), [(16, 2), (320, 2)])
 def test_encoder_update(race, tmp_path, channels, target):
     pipeline = emgp.Pipeline(encoder=Encoder(64)).bind(emgp.Spec.signal(1000, channels))
     race_an_update(race, pipeline, tmp_path, target)
