@@ -3,6 +3,7 @@
 import gc
 import time
 
+import pyarrow
 import pytest
 import torch
 from threadpoolctl import threadpool_limits
@@ -28,6 +29,7 @@ def earlier(pytestconfig):
 @pytest.fixture(autouse=True)
 def one_thread():
     torch.set_num_threads(1)
+    pyarrow.set_cpu_count(1)
     with threadpool_limits(1):
         yield
 

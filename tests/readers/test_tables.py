@@ -1,6 +1,7 @@
 """Text tables, as people and programs save them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import emgp
+from emgp.reading import read_text
 from emgp_plugins.readers.table import body
+from emgp_plugins.readers.table.dialect import Dialect
+from emgp_plugins.readers.table.head import find_head
 
 SAMPLES = (np.random.default_rng(0).normal(size=(60, 3)) * 80).round(2)
 LABELS = ["rest"] * 20 + ["öffnen"] * 20 + ["fist"] * 20
@@ -44,11 +48,12 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=["csv", "pandas"])
+@pytest.fixture(params=["careful", "arrow"])
 def parser(request, monkeypatch):
     """Run a test through each parser, the second in many small blocks."""
-    monkeypatch.setattr(body, "PANDAS_FROM", 0 if request.param == "pandas" else np.inf)
-    if request.param == "pandas":
+    if request.param == "careful":
+        monkeypatch.setattr(body, "_parse_quickly", lambda *_: None)
+    else:
         monkeypatch.setattr(body, "BLOCK_CHARACTERS", 600)
 
 
@@ -145,6 +150,35 @@ def test_missing_cells_are_missing_samples_and_labels(read, parser):
 
 def test_a_last_line_cut_short_is_left_out(read, parser):
     assert len(read(CLEAN + "0.300,1.5,2")) == 60
+
+
+CELLS = st.sampled_from(
+    ["1.5", "-2", "+3e-2", " 4 ", "", " ", "NaN", " n/a", "inf", "1e999", '"5.25"', ' "6"', "fist",
+     '"a,b"', '"', "# 7", "1,5", "0.1234567890123456789"]
+)  # fmt: skip
+
+
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@given(
+    rows=st.lists(st.lists(CELLS, min_size=4, max_size=4), min_size=1, max_size=2),
+    separator=st.sampled_from(",;\t "),
+    end=st.sampled_from(["", "\n", "\n\n"]),
+)
+def test_both_parsers_agree(tmp_path, rows, separator, end):
+    (path := tmp_path / "a.csv").write_text(separator.join("1234") + "\n")
+    head = replace(find_head(read_text(path)), dialect=Dialect(separator), width=4)
+    block, wanted = "\n".join(map(separator.join, rows)) + end, body.Wanted([1], [2], [3])
+    if quick := body._parse_quickly(block, head, wanted):
+        careful = body._parse_carefully(block, 0, head, wanted)
+        for ours, theirs in [
+            (quick.samples, careful.samples),
+            (quick.columns[2], careful.columns[2]),
+        ]:
+            np.testing.assert_array_equal(
+                *(np.where(np.isinf(x), np.nan, x) for x in (ours, theirs))
+            )
+        assert quick.columns[3].tolist() == careful.columns[3].tolist()
+        assert quick.blank.tolist() == careful.blank.tolist()
 
 
 def timed(times, name="time (s)"):

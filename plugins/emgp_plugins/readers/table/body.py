@@ -1,22 +1,19 @@
 """The rows of a table, block by block.
 
-`_parse_carefully` defines what a table means, and names the line of any fault. Once there is
-much to read, regular blocks go through pandas, which is many times faster but takes longer to
-import than a short table takes to read.
+`_parse_carefully` defines what a table means, and names the line of any fault. Regular blocks go
+through Arrow, which gives the same many times faster.
 """
 
-import io
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from emgp import EmgpError
 
@@ -26,10 +23,9 @@ from .head import COMMENT, Head
 log = logging.getLogger("emgp")
 
 BLOCK_CHARACTERS = 1 << 23
-PANDAS_FROM = 1 << 21
-"""Characters, over all files: by then the careful parser has cost as much as the import."""
 
-_characters_read = 0
+_NO_ROW = re.compile(rf'\n(?:{COMMENT.pattern}|[ \t",;|]+$)', re.M)
+"""A comment, or a line of bare separators."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +48,8 @@ class Body:
 
 def read_rows(head: Head, wanted: Wanted, until: re.Pattern[str] | None) -> Iterator[Body]:
     """The rows below the head, up to a line that matches `until`."""
-    global _characters_read
     for number, block in enumerate(_blocks(head, until)):
-        _characters_read += len(block)
-        part = _parse_quickly(block, head, wanted) if _characters_read > PANDAS_FROM else None
-        yield part or _parse_carefully(block, number, head, wanted)
+        yield _parse_quickly(block, head, wanted) or _parse_carefully(block, number, head, wanted)
 
 
 def joined(parts: Iterator[Body]) -> Body:
@@ -86,54 +79,44 @@ def _blocks(head: Head, until: re.Pattern[str] | None) -> Iterator[str]:
 
 
 def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
-    """Parse a block with pandas, or give None if anything in it is irregular."""
-    import pandas as pd
+    """None if anything in the block is irregular."""
+    if head.dialect.separator == SPACES:
+        block = _single_spaced(block)
+    numeric = [*wanted.signals, *wanted.numbers]
+    types = dict.fromkeys(map(str, numeric), pa.float64())
+    types |= dict.fromkeys(map(str, wanted.texts), pa.dictionary(pa.int32(), pa.string()))
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(block.encode()),
+            csv.ReadOptions(column_names=list(map(str, range(head.width)))),
+            csv.ParseOptions(delimiter=head.dialect.separator),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[*MISSING, *(f" {cell}" for cell in MISSING)],
+                decimal_point=head.dialect.decimal,
+            ),
+        )
+        (rows,) = table.combine_chunks().to_batches()
+    except ValueError:
+        return None
+    if '"' in block and (' "' in block or block.count("\n", 0, -1) + 1 != len(rows)):
+        return None  # Arrow keeps a quote that follows a space, and follows one into the next line
+    values = rows.select(list(map(str, numeric))).to_tensor(True, row_major=False).to_numpy()
+    if (0 not in numeric or np.isnan(values[:, 0]).any()) and _NO_ROW.search("\n" + block):
+        return None
+    texts = []
+    for cells in (rows[str(column)] for column in wanted.texts):
+        words = np.array([word.strip() for word in cells.dictionary.to_pylist()], object)
+        texts.append(words[np.from_dlpack(cells.indices)])
+    return _body(values, texts, np.zeros(len(rows), bool), wanted)
 
-    separator = head.dialect.separator
-    numeric: list[Any] = [*wanted.signals, *wanted.numbers]
-    quoted = '"' in block
-    parse: Callable[..., Any] = partial(
-        pd.read_csv,
-        sep=r"\s+" if separator == SPACES else separator,
-        decimal=head.dialect.decimal,
-        header=None,
-        skipinitialspace=quoted,
-        dtype=dict.fromkeys(numeric, np.dtype(float))
-        | dict.fromkeys(wanted.texts, pd.CategoricalDtype()),
-        keep_default_na=False,
-    )
-    # Looking out for missing cells and for spaces each cost a quarter more time.
-    attempts: list[dict[str, Any]] = [
-        {"na_filter": False},
-        {"na_values": dict.fromkeys(numeric, MISSING), "skipinitialspace": True},
-    ]
-    for options in attempts[2 * separator in block[:10_000] :]:
-        with suppress(ValueError):
-            frame = parse(io.BytesIO(block.encode()), **options)
-            break
-    else:
-        return None
-    if frame.shape[1] != head.width or not block.endswith("\n"):
-        return None
-    if quoted and block.count("\n") != len(frame):
-        return None
-    # pandas pads a short row, and keeps a row of bare separators: both end in an empty cell.
-    final = frame[head.width - 1]
-    open_ended = (final.isna() | (final == "")).to_numpy()
-    samples = frame[list(wanted.signals)].to_numpy(np.float32)
-    if open_ended.any() and (
-        block.count(separator) != len(frame) * (head.width - 1)
-        or np.isnan(samples[open_ended]).all(axis=1).any()
-    ):
-        return None
-    columns: dict[int, NDArray[np.generic]] = {
-        c: frame[c].to_numpy(copy=True) for c in wanted.numbers
-    }
-    for column in wanted.texts:
-        cells = frame[column].cat
-        texts = np.array([*(str(text).strip() for text in cells.categories), ""], object)
-        columns[column] = texts[cells.codes.to_numpy()]
-    return Body(samples, columns, np.zeros(len(frame), bool))
+
+def _single_spaced(block: str) -> str:
+    block = block.replace("\t", " ")
+    while "  " in block:
+        block = block.replace("    ", " ").replace("  ", " ")
+    return block.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
 
 
 def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) -> Body:
@@ -167,8 +150,19 @@ def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) 
         blank.append(not any(row))
     table = np.array(values, np.float64).reshape(len(values), len(numeric))
     words = np.array(texts, object).reshape(len(texts), len(wanted.texts))
+    return _body(table, list(words.T), np.array(blank, bool), wanted)
+
+
+def _body(
+    values: NDArray[np.float64],
+    texts: list[NDArray[np.generic]],
+    blank: NDArray[np.bool_],
+    wanted: Wanted,
+) -> Body:
+    """From the signals and numbers side by side, and each column of texts."""
     count = len(wanted.signals)
-    columns = dict(zip(wanted.numbers, table[:, count:].T, strict=True))
-    columns |= dict(zip(wanted.texts, words.T, strict=True))
+    columns = dict(
+        zip([*wanted.numbers, *wanted.texts], [*values[:, count:].T, *texts], strict=True)
+    )
     with np.errstate(over="ignore"):
-        return Body(table[:, :count].astype(np.float32), columns, np.array(blank, bool))
+        return Body(values[:, :count].astype(np.float32, order="C"), columns, blank)
