@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -35,29 +36,68 @@ class Dataset(ABC):
 
 
 class FileDataset(Dataset):
-    """A dataset in a folder, which is given by `--data` or was fetched from `urls`."""
+    """A dataset in a folder, which is given by `--data` or was fetched from `urls`.
+
+    A subclass says which session a file belongs to, and how to read it.
+    """
 
     urls: ClassVar[tuple[str, ...]] = ()
     """The publisher's zip archives."""
+    pattern: ClassVar[str] = "*"
+    """Of the files to look at, at any depth."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    @classmethod
-    def read(cls, path: Path) -> Recording | None:
-        """One file for `emgp.read`, if its name shows that it is one of this dataset's."""
+    def session_of(self, path: Path) -> Session | None:
+        """None leaves the file out."""
         return None
 
-    def read_all(self, paths: Iterable[Path], subject: str, session: str) -> list[Recording]:
-        """The recordings in those of the files that `read` knows, marked with their origin."""
-        found = ((self.read(path), path.relative_to(self.root).as_posix()) for path in paths)
-        return [replace(r, subject=subject, session=session, source=at) for r, at in found if r]
+    @classmethod
+    def read(cls, path: Path) -> Recording | None:
+        """One file, also for `emgp.read`, if its name shows that it is one of this dataset's."""
+        return None
+
+    def paths(self) -> list[Path]:
+        """The files to look at, in the order that they were recorded."""
+        return self.find(self.pattern)
+
+    @cached_property
+    def files(self) -> dict[Session, list[Path]]:
+        files: dict[Session, list[Path]] = {}
+        for path in self.paths():
+            if session := self.session_of(path):
+                files.setdefault(session, []).append(path)
+        if not files:
+            raise EmgpError(
+                f"No file in {self.root} belongs to this dataset. Check --data, and its options."
+            )
+        return files
+
+    def sessions(self) -> Sequence[Session]:
+        return sorted(self.files, key=session_order)
+
+    def load(self, subject: str, session: str) -> Sequence[Recording]:
+        return [
+            replace(recording, subject=subject, session=session, source=self.name_of(path))
+            for path in self.files[subject, session]
+            if (recording := self.read(path))
+        ]
+
+    def name_of(self, path: Path) -> str:
+        return path.name if path == self.root else path.relative_to(self.root).as_posix()
 
     def find(self, pattern: str) -> list[Path]:
         """The paths at any depth that match, in natural order; at least one."""
         if not (paths := sorted(self.root.rglob(pattern), key=natural)):
             raise EmgpError(f"There is nothing like {pattern} in {self.root}. Check --data.")
         return paths
+
+
+def session_order(session: Session) -> tuple[object, ...]:
+    """A sort key that is natural, but puts a subject's training session first."""
+    subject, name = session
+    return natural(subject), not name.lower().startswith("train"), natural(name)
 
 
 def natural(name: object) -> list[int | str]:

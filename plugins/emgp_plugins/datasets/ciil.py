@@ -1,16 +1,14 @@
 """The electrode-shift set of the CIIL data (doi 10.1186/s12984-024-01355-4)."""
 
 import re
-from functools import cached_property
 from pathlib import Path
 
 from emgp import FileDataset, Recording
-from emgp.dataset import Session, natural
+from emgp.dataset import Session
 from emgp_plugins.datasets.tables import read_ring_trial
 
 _FILE = re.compile(r"subject(\d+)/(?:training|trial_([1-4]))/R_(\d+)_C_([0-4])\.csv")
 _CLASSES = ("close", "open", "rest", "extension", "flexion")
-_SESSIONS = ("training", "shifted")
 
 
 class Ciil(FileDataset):
@@ -22,21 +20,14 @@ class Ciil(FileDataset):
         "https://github.com/LibEMG/CIILData/archive/b7230dd253b3cd2c2603f5fdeb0c3711551ba19f.zip",
     )
 
-    @cached_property
-    def _files(self) -> dict[Session, list[Path]]:
-        paths = [path for path in self.find("R_*_C_*.csv") if _match(path)]
-        # The publisher's other studies have the same layout.
-        paths = [path for path in paths if "ElectrodeShift" in path.absolute().parts] or paths
-        files: dict[Session, list[Path]] = {}
-        for path, match in zip(paths, filter(None, map(_match, paths)), strict=True):
-            files.setdefault((match[1], _SESSIONS[bool(match[2])]), []).append(path)
-        return files
+    def paths(self) -> list[Path]:
+        """The publisher's other studies have the same layout."""
+        paths = self.find("R_*_C_*.csv")
+        return [path for path in paths if "ElectrodeShift" in path.absolute().parts] or paths
 
-    def sessions(self) -> list[Session]:
-        return sorted(self._files, key=lambda found: (natural(found[0]), _SESSIONS.index(found[1])))
-
-    def load(self, subject: str, session: str) -> list[Recording]:
-        return self.read_all(self._files[subject, session], subject, session)
+    def session_of(self, path: Path) -> Session | None:
+        match = _match(path)
+        return (match[1], "shifted" if match[2] else "training") if match else None
 
     @classmethod
     def read(cls, path: Path) -> Recording | None:

@@ -24,6 +24,7 @@ class Emg2pose(FileDataset):
     the first so many people, and `seconds` the start of each file.
     """
 
+    pattern = "*.hdf5"
     spliced = False
     protocol = "cross-subject"
 
@@ -41,25 +42,25 @@ class Emg2pose(FileDataset):
         self.users, self.length = users, round(seconds * _RATE) if seconds else None
 
     @cached_property
-    def _files(self) -> dict[Session, list[Path]]:
-        present = {path.name: path for path in self.find("*.hdf5")}
-        files: dict[Session, list[Path]] = {}
-        for row in _metadata(self.find("metadata.csv")[0]):
-            path = present.get(row["filename"].removesuffix(".hdf5") + ".hdf5")
-            if path and all(value in ("", row[key]) for key, value in self.wanted.items()):
-                files.setdefault((row["user"], row["session"]), []).append(path)
-        if not files:
-            raise EmgpError(f"No file in {self.root} has a row of metadata.csv with those options.")
-        return files
+    def _listed(self) -> dict[str, Session]:
+        """The wanted rows of `metadata.csv`, by the stem of their file."""
+        return {
+            row["filename"].removesuffix(".hdf5"): (row["user"], row["session"])
+            for row in _metadata(self.find("metadata.csv")[0])
+            if all(value in ("", row[key]) for key, value in self.wanted.items())
+        }
+
+    def session_of(self, path: Path) -> Session | None:
+        return self._listed.get(path.stem)
 
     def sessions(self) -> list[Session]:
-        users = sorted({user for user, _ in self._files}, key=natural)[: self.users]
-        return sorted((session for session in self._files if session[0] in users), key=natural)
+        users = sorted({user for user, _ in self.files}, key=natural)[: self.users]
+        return [session for session in super().sessions() if session[0] in users]
 
     def load(self, subject: str, session: str) -> list[Recording]:
         return [
             replace(_read(path, self.length), subject=subject, session=session, source=path.name)
-            for path in self._files[subject, session]
+            for path in self.files[subject, session]
         ]
 
     @classmethod

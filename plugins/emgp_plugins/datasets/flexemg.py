@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from emgp import FileDataset, Grid, Montage, Recording
-from emgp.dataset import Session, natural
+from emgp.dataset import Session
 from emgp_plugins.datasets.matlab import read_variables
 
 _FOLDER = re.compile(r"(\d+)-Session(\d+)(Train|Test)")
@@ -35,24 +34,19 @@ class Flexemg(FileDataset):
         super().__init__(root)
         self.wanted = re.findall(r"\d+", sessions)
 
-    @cached_property
-    def _files(self) -> dict[Session, list[Path]]:
-        files: dict[Session, list[Path]] = {}
+    def paths(self) -> list[Path]:
         paths = self.find("*-Session*/*.mat")
-        for path in sorted(paths, key=lambda path: path.parent.name.endswith("Test")):
-            match = _FOLDER.fullmatch(path.parent.name)
-            if match and (match[2] in self.wanted or not self.wanted):
-                files.setdefault((match[1], match[2]), []).append(path)
-        return files
+        return sorted(paths, key=lambda path: path.parent.name.endswith("Test"))
 
-    def sessions(self) -> list[Session]:
-        return sorted(self._files, key=natural)
+    def session_of(self, path: Path) -> Session | None:
+        match = _FOLDER.fullmatch(path.parent.name)
+        wanted = match and (match[2] in self.wanted or not self.wanted)
+        return (match[1], match[2]) if match and wanted else None
 
     def load(self, subject: str, session: str) -> list[Recording]:
-        recordings = self.read_all(self._files[subject, session], subject, session)
         return [
             replace(r[: np.flatnonzero(r.labels)[-1] + 1], repetition=number)
-            for number, r in enumerate(recordings, 1)
+            for number, r in enumerate(super().load(subject, session), 1)
             if r.labels is not None
         ]
 

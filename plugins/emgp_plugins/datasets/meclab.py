@@ -21,28 +21,23 @@ class Meclab(FileDataset):
     """Subjects are numbered from 1 in the natural order of their folders. As in the CEMA paper,
     each recording is a stream of its own, and its first 1,600 ms of labels are not used."""
 
+    pattern = "[!.]*d.mat"
     spliced = False
     protocol = "cross-subject"
     urls = ("https://ssd.mathworks.com/supportfiles/SPT/data/MyoelectricData.zip",)
 
     @cached_property
-    def _files(self) -> dict[Session, list[Path]]:
-        files: dict[Session, list[Path]] = {}
-        subjects: dict[Path, str] = {}
-        for path in self.find("[!.]*d.mat"):
-            subject = subjects.setdefault(path.parent.parent, str(len(subjects) + 1))
-            files.setdefault((subject, path.parent.name), []).append(path)
-        return files
+    def _subjects(self) -> list[Path]:
+        return list(dict.fromkeys(path.parent.parent for path in self.paths()))
 
-    def sessions(self) -> list[Session]:
-        return list(self._files)
+    def session_of(self, path: Path) -> Session:
+        return str(self._subjects.index(path.parent.parent) + 1), path.parent.name
 
     def load(self, subject: str, session: str) -> list[Recording]:
-        paths = self._files[subject, session]
-        for path in paths:
+        for path in self.files[subject, session]:
             if not _labels_of(path).exists():
                 raise EmgpError(f"{path} has no labels: {_labels_of(path).name} is missing.")
-        recordings = self.read_all(paths, subject, session)
+        recordings = super().load(subject, session)
         return [replace(recording, repetition=index) for index, recording in enumerate(recordings)]
 
     @classmethod

@@ -1,7 +1,6 @@
 """NinaPro DB1 (Atzori et al. 2014): ten envelopes and a data glove."""
 
 import re
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emgp import EmgpError, FileDataset, Montage, Recording
-from emgp.dataset import Session, natural
+from emgp.dataset import Session
 from emgp_plugins.datasets.matlab import read_variables
 
 _FILE = re.compile(r"S(\d+)_A1_E\d\.mat")
@@ -19,22 +18,12 @@ _CHANNELS, _SENSORS = 10, 22
 class NinaproDb1(FileDataset):
     """A subject's exercises are one session. The targets are the glove's uncalibrated sensors."""
 
+    pattern = "S*_A1_E?.mat"
     protocol = "within-session"
     urls = tuple(f"https://ninapro.hevs.ch/files/DB1/Preprocessed/s{n}.zip" for n in range(1, 28))
 
-    @cached_property
-    def _files(self) -> dict[Session, list[Path]]:
-        files: dict[Session, list[Path]] = {}
-        for path in self.find("S*_A1_E?.mat"):
-            if match := _FILE.fullmatch(path.name):
-                files.setdefault((match[1], ""), []).append(path)
-        return files
-
-    def sessions(self) -> list[Session]:
-        return sorted(self._files, key=natural)
-
-    def load(self, subject: str, session: str) -> list[Recording]:
-        return self.read_all(self._files[subject, session], subject, session)
+    def session_of(self, path: Path) -> Session | None:
+        return (match[1], "") if (match := _FILE.fullmatch(path.name)) else None
 
     @classmethod
     def read(cls, path: Path) -> Recording | None:

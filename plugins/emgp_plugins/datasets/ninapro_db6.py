@@ -2,7 +2,7 @@
 
 import logging
 import re
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ class NinaproDb6(FileDataset):
     The two empty columns are dropped, which leaves a ring of 8 and a ring of 6.
     """
 
+    pattern = "S*_D*_T*.mat"
     protocol = "cross-session"
     urls = tuple(
         f"https://ninapro.hevs.ch/files/DB6_Preproc/DB6_s{subject}_{half}.zip"
@@ -32,18 +33,12 @@ class NinaproDb6(FileDataset):
         for half in "ab"
     )
 
-    @cached_property
-    def _files(self) -> dict[Session, Path]:
-        matches = ((_FILE.fullmatch(path.name), path) for path in self.find("S*_D*_T*.mat"))
-        found = {(match[1], match[2]): path for match, path in matches if match}
-        return dict(sorted(found.items(), key=lambda item: (int(item[0][0]), item[0][1])))
+    def session_of(self, path: Path) -> Session | None:
+        return (match[1], match[2]) if (match := _FILE.fullmatch(path.name)) else None
 
-    def sessions(self) -> list[Session]:
-        return list(self._files)
-
-    def load(self, subject: str, session: str) -> list[Recording]:
+    def load(self, subject: str, session: str) -> Sequence[Recording]:
         try:
-            return self.read_all([self._files[subject, session]], subject, session)
+            return super().load(subject, session)
         except EmgpError as error:
             if (subject, session) != ("2", "D2_T2"):  # which is truncated at the source
                 raise

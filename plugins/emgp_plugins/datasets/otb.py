@@ -24,12 +24,14 @@ class Otb(FileDataset):
 
     protocol = "within-session"
 
-    def sessions(self) -> list[Session]:
-        return [("1", "")]
+    def paths(self) -> list[Path]:
+        return [self.root] if self.root.is_file() else self.find(_NAME)[:1]
+
+    def session_of(self, path: Path) -> Session | None:
+        return ("1", "") if path.name == _NAME else None
 
     def load(self, subject: str, session: str) -> list[Recording]:
-        paths = [self.root] if self.root.is_file() else self.find(_NAME)[:1]
-        (whole,) = self.read_all(paths, subject, session)
+        (whole,) = super().load(subject, session)
         half = len(whole) // 2
         second = whole[half + round(_GAP_S * whole.rate) :]
         return [replace(whole[:half], repetition=1), replace(second, repetition=2)]

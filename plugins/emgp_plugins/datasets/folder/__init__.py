@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emgp import Dataset, EmgpError, Recording
-from emgp.dataset import Session, natural
+from emgp.dataset import Session, session_order
 from emgp.reading import Request, as_numbers, label_key, montage_for, read_file
 from emgp.recording import Label
 
@@ -48,18 +48,10 @@ class Folder(Dataset):
             session = file.subject or root.resolve().stem, file.session or "1"
             self._files.setdefault(session, []).append(file)
         subjects = len({subject for subject, _ in self._files})
-        log.info(
-            "Files: %d. Subjects: %d. Sessions: %d.",
-            len(named),
-            subjects,
-            len(self._files),
-        )
+        log.info("Files: %d. Subjects: %d. Sessions: %d.", len(named), subjects, len(self._files))
 
     def sessions(self) -> list[Session]:
-        return sorted(
-            self._files,
-            key=lambda s: (natural(s[0]), not s[1].lower().startswith("train"), natural(s[1])),
-        )
+        return sorted(self._files, key=session_order)
 
     def load(self, subject: str, session: str) -> list[Recording]:
         files = []
@@ -128,6 +120,5 @@ def _refuse_hidden_labels(recordings: Sequence[Recording]) -> None:
         for channel in np.flatnonzero(constant & differs).tolist():
             raise EmgpError(
                 f"Column {recordings[0].channel_name(channel)} is constant in each file, so it is "
-                "no "
-                "signal. Name it with --label-column, or leave it out with --channels."
+                "no signal. Name it with --label-column, or leave it out with --channels."
             )
