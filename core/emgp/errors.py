@@ -14,3 +14,8 @@ def unknown(what: str, given: object, allowed: Iterable[object]) -> EmgpError:
     nearest = get_close_matches(str(given), names, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return EmgpError(f"Unknown {what} '{given}'.{hint} Available: {', '.join(names) or 'none'}.")
+
+
+def missing_extra(user: str, extra: str) -> EmgpError:
+    """The error for an optional library that is not installed."""
+    return EmgpError(f"{user} needs an extra. Install it with: pip install 'emgp[{extra}]'")

@@ -13,6 +13,11 @@ def refuse_to_overwrite(path: Path, force: bool) -> None:
         raise EmgpError(f"{path} exists. Choose another name, or pass --force to replace it.")
 
 
+def refuse_file_in_the_way(folder: Path) -> None:
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+
+
 @contextmanager
 def staged(path: Path, *, force: bool = False) -> Iterator[Path]:
     """A place to write a file or folder, which becomes `path` if nothing goes wrong."""
@@ -31,8 +36,7 @@ def staged(path: Path, *, force: bool = False) -> Iterator[Path]:
 @contextmanager
 def staged_folder(folder: Path, force: bool = False) -> Iterator[Path]:
     """A place to write a folder whose entries then move into `folder`. Other entries stay."""
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+    refuse_file_in_the_way(folder)
     if folder.exists() and any(folder.iterdir()):
         refuse_to_overwrite(folder, force)
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emgp import ops
-from emgp.errors import EmgpError
 from emgp.pipeline import Group, Pipeline
 from emgp.program import Op
 from emgp.spec import Chunk, Spec
 from emgp.stage import Lowered, NativeStage, Stage, State
-from emgp.task import Classes
+from emgp.task import classes_of
 
 if TYPE_CHECKING:
     from emgp.examples import TrainingData
@@ -45,8 +44,7 @@ class Levels(NativeStage):
     fitted = ("rest", "gains")
 
     def fit(self, data: TrainingData) -> None:
-        if not isinstance(task := data.task, Classes):
-            raise EmgpError("Strength goes with classes, but the data has continuous targets.")
+        task = classes_of(data.task, "Strength")
         meter, step = _meter(self.input), self.input.frames(20)
         pairs = [(meter.run(e.frames)[::step, 0], e.truth[::step]) for e in data.train]
         level, truth = (np.concatenate(column) for column in zip(*pairs, strict=True))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from emgp.errors import EmgpError
 from emgp.recording import Label, Recording
 
 if TYPE_CHECKING:
@@ -69,6 +70,13 @@ class Targets:
 
 
 Task = Classes | Targets
+
+
+def classes_of(task: Task, user: str = "This recipe") -> Classes:
+    """The task, for a `user` that has no use for targets."""
+    if not isinstance(task, Classes):
+        raise EmgpError(f"{user} needs classes, but the data has continuous targets.")
+    return task
 
 
 def is_known(truth: NDArray[Any]) -> NDArray[np.bool_]:

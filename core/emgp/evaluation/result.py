@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emgp.errors import EmgpError
 from emgp.evaluation.protocols import Fold
 from emgp.evaluation.scored import Scored
 from emgp.evaluation.summary import Summary
-from emgp.files import refuse_to_overwrite, staged
+from emgp.files import refuse_file_in_the_way, refuse_to_overwrite, staged
 from emgp.model import Model
 from emgp.task import Classes
 
@@ -116,8 +115,7 @@ class Result:
 
 
 def check_free(folder: Path, force: bool) -> None:
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+    refuse_file_in_the_way(folder)
     for name in reversed(_OUTPUTS):
         refuse_to_overwrite(folder / name, force)
 

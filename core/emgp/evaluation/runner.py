@@ -119,12 +119,19 @@ def versions() -> dict[str, str]:
     return {**packages, "python": platform.python_version(), "isa": instruction_sets()[0]}
 
 
+def default_jobs(corpora: Iterable[Corpus]) -> int:
+    """A process for each core, or one in all for large data."""
+    from joblib import cpu_count
+
+    return int(cpu_count()) if sum(corpus.size for corpus in corpora) <= KEPT_BYTES // 4 else 1
+
+
 def _evaluate(
     experiment: Experiment, corpus: Corpus, groups: Sequence[Sequence[Fold]], jobs: int | None
 ) -> Iterable[list[FoldResult]]:
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import Parallel, delayed
 
-    jobs = min(jobs or (cpu_count() if corpus.size <= KEPT_BYTES // 4 else 1), len(groups))
+    jobs = min(jobs or default_jobs([corpus]), len(groups))
     workers = Parallel(jobs, return_as="generator", max_nbytes=None)
     results: Iterable[list[FoldResult]] = workers(
         delayed(experiment.evaluate)(corpus, group) for group in groups

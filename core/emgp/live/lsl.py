@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from emgp.errors import EmgpError
+from emgp.errors import missing_extra
 
 LOOPBACK = """\
 [ports]
@@ -31,7 +31,7 @@ def library() -> Any:
     try:
         import pylsl
     except ModuleNotFoundError:
-        raise EmgpError("Live use needs pylsl. Install it with: pip install 'emgp[live]'") from None
+        raise missing_extra("Live use", "live") from None
     if not any(
         Path(p).expanduser().is_file() for p in (os.getenv("LSLAPICFG", ""), *_OWN_SETTINGS)
     ):

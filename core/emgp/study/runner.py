@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -14,14 +14,13 @@ from typing import Any
 import matplotlib
 
 from emgp.errors import EmgpError
-from emgp.evaluation.corpus import KEPT_BYTES
-from emgp.evaluation.runner import versions
-from emgp.files import refuse_to_overwrite
+from emgp.evaluation.runner import default_jobs, versions
+from emgp.files import refuse_file_in_the_way, refuse_to_overwrite
 from emgp.plugins import create
 from emgp.report import STYLE
 from emgp.study.definition import load
 from emgp.study.findings import OUTPUTS, Analyse, Findings, Section
-from emgp.study.job import Job, Outcome, Site
+from emgp.study.job import Outcome, Site
 from emgp.study.keys import code_version, key_of
 from emgp.study.plan import Plan
 from emgp.study.scores import Scores
@@ -105,7 +104,8 @@ def _fill(
     if not due:
         return []
     site, outcomes = Site(store, plan.corpora, code_version()), []
-    workers = Cluster(site, scheduler) if scheduler else Processes(site, _count(plan, count, waves))
+    count = min(count or default_jobs(plan.corpora.values()), max(map(len, waves)))
+    workers = Cluster(site, scheduler) if scheduler else Processes(site, count)
     with closing(workers):
         store.root.mkdir(parents=True, exist_ok=True)
         for wave in waves:
@@ -115,14 +115,6 @@ def _fill(
                     log.warning("%s", message)
                 progress(total - due + len(outcomes), total)
     return outcomes
-
-
-def _count(plan: Plan, asked: int | None, waves: Sequence[Sequence[Job]]) -> int:
-    """By default a process for each core, or one in all for large data."""
-    from joblib import cpu_count
-
-    small = sum(corpus.size for corpus in plan.corpora.values()) <= KEPT_BYTES // 4
-    return min(asked or (cpu_count() if small else 1), max(map(len, waves)))
 
 
 def _describe(plan: Plan, quick: bool, folder: Path) -> dict[str, Any]:
@@ -150,8 +142,7 @@ def _describe(plan: Plan, quick: bool, folder: Path) -> dict[str, Any]:
 
 def _check_free(folder: Path, key: str, force: bool) -> None:
     """A report is written anew without `force` only by the very study that it is of."""
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
+    refuse_file_in_the_way(folder)
     try:
         same = json.loads((folder / "results.json").read_bytes())["key"] == key
     except (OSError, ValueError, LookupError, TypeError):

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
-from emgp.errors import EmgpError
+from emgp.errors import EmgpError, missing_extra
 from emgp.study.job import Job, Outcome, Site, execute
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
@@ -65,7 +65,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise EmgpError("--scheduler needs Dask: pip install 'emgp[cluster]'") from None
+            raise missing_extra("--scheduler", "cluster") from None
         try:
             self.client: Any = Client(address, timeout=_CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError):

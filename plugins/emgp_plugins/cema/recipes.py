@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from emgp import Buffered, Classes, EmgpError, Example, Model, Pipeline, Slot, create, nn
-from emgp.task import Task
+from emgp import Buffered, EmgpError, Example, Model, Pipeline, Slot, create, nn
+from emgp.task import Task, classes_of
 from emgp_plugins.cema.history import AlteredHistory, History
 from emgp_plugins.cema.transformer import CausalTransformer
 from emgp_plugins.preprocessors.front_end import FilteredRecipe
@@ -34,8 +34,7 @@ class Cema(FilteredRecipe):
     patience: PositiveInt = 5
 
     def pipeline(self, task: Task) -> Pipeline:
-        if not isinstance(task, Classes):
-            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        classes = classes_of(task).size
         temporal = create("temporal_modules", self.temporal)
         if self.memory == "continuous" and isinstance(temporal, CausalTransformer):
             raise EmgpError("A Transformer's past has to be bounded. Use memory=buffered.")
@@ -58,7 +57,7 @@ class Cema(FilteredRecipe):
             if self.memory == "buffered"
             else body,
             embedding=Slot(),
-            head=nn.Dense(task.size),
+            head=nn.Dense(classes),
             softmax=nn.Softmax(),
             **self.back_end(),
         )

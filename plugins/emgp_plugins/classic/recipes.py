@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from emgp import Classes, EmgpError, Pipeline, Slot, Spec, TrainingData
+from emgp import Pipeline, Slot, Spec, TrainingData
 from emgp.features import FeatureSet, WindowFeatures
-from emgp.task import Task
+from emgp.task import Task, classes_of
 from emgp_plugins.adaptation.orientation import orient
 from emgp_plugins.classic.head import Discriminant
 from emgp_plugins.preprocessors.front_end import FilteredRecipe
@@ -27,14 +27,13 @@ class Lda(FilteredRecipe):
     orient: bool = False
 
     def pipeline(self, task: Task) -> Pipeline:
-        if not isinstance(task, Classes):
-            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        classes = classes_of(task).size
         return Pipeline(
             **self.front_end(),
             input=Slot(),
             windows=WindowFeatures(self.features, self.window_ms, self.step_ms),
             embedding=Slot(),
-            head=Discriminant(task.size, self.shrinkage, self.window_ms, bool(self.smoother)),
+            head=Discriminant(classes, self.shrinkage, self.window_ms, bool(self.smoother)),
             **self.back_end(),
         )
 

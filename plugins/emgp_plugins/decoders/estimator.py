@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import all_estimators, get_tags
 
 from emgp import Classes, EmgpError, Spec, Stage, TrainingData, tokens
-from emgp.errors import unknown
+from emgp.errors import missing_extra, unknown
 from emgp.spec import Chunk
 from emgp.stage import State, Weights
 from emgp.task import Task, known_rows
@@ -115,7 +115,7 @@ class TabPfn(Estimator):
         try:
             import tabpfn
         except ImportError:
-            raise EmgpError("This estimator needs tabpfn: pip install 'emgp[tabpfn]'") from None
+            raise missing_extra("TabPFN", "tabpfn") from None
         self.examples: Weights = {}
         kind = tabpfn.TabPFNClassifier if self.classifies else tabpfn.TabPFNRegressor
         return kind(**self.settings)

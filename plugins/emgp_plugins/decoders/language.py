@@ -9,6 +9,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from emgp import EmgpError, Spec, nn
+from emgp.errors import missing_extra
 from emgp.stage import State
 from emgp.task import Task
 from emgp_plugins.decoders.network import NetworkDecoder
@@ -77,7 +78,7 @@ def load_model(name: str) -> tuple[Any, bytes]:
     try:
         from transformers import AutoModel
     except ImportError:
-        raise EmgpError("This decoder needs transformers: pip install 'emgp[language]'") from None
+        raise missing_extra("This decoder", "language") from None
     try:
         model = AutoModel.from_pretrained(
             name,

@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from emgp import Classes, EmgpError, Model, Pipeline, Recording, Slot, create, nn
+from emgp import EmgpError, Model, Pipeline, Recording, Slot, create, nn
 from emgp.source import Source
-from emgp.task import Task
+from emgp.task import Task, classes_of
 from emgp_plugins.montage.encoder import Encoder
 from emgp_plugins.montage.rolling import Rolling
 from emgp_plugins.preprocessors.front_end import FilteredRecipe
@@ -32,8 +32,7 @@ class MontageRecipe(FilteredRecipe):
     patience: PositiveInt = 10
 
     def pipeline(self, task: Task) -> Pipeline:
-        if not isinstance(task, Classes):
-            raise EmgpError("This recipe predicts classes, but the data has continuous targets.")
+        classes = classes_of(task).size
         if self.step_ms > self.window_ms:
             raise EmgpError(f"step_ms ({self.step_ms:g}) exceeds window_ms ({self.window_ms:g}).")
         return Pipeline(
@@ -43,7 +42,7 @@ class MontageRecipe(FilteredRecipe):
             **({"rolling": Rolling()} if self.rolling else {}),
             encoder=Encoder(self.window_ms, self.step_ms, self.width, self.layers, self.masking),
             embedding=Slot(),
-            head=nn.Dense(task.size),
+            head=nn.Dense(classes),
             softmax=nn.Softmax(),
             **self.back_end(),
         )

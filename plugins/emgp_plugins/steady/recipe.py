@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from emgp import Classes, EmgpError, Pipeline, Slot, Spec, TrainingData
+from emgp import Classes, Pipeline, Slot, Spec, TrainingData
 from emgp.examples import Lazy
-from emgp.task import Task
+from emgp.task import Task, classes_of
 from emgp_plugins.adaptation.orientation import orient
 from emgp_plugins.preprocessors.front_end import FilteredRecipe
 from emgp_plugins.smoothers.hysteresis import Hysteresis, Odds
@@ -42,8 +42,7 @@ class Steady(FilteredRecipe):
     use_validation: bool = True
 
     def pipeline(self, task: Task) -> Pipeline:
-        if not isinstance(task, Classes):
-            raise EmgpError("steady predicts classes, but the data has continuous targets.")
+        classes = classes_of(task).size
         phases_ms = PHASES_MS if self.onsets else ()
         features = LogCovariance(
             self.bands, self.components, self.hop_ms, self.memory_ms, self.whiten
@@ -53,7 +52,7 @@ class Steady(FilteredRecipe):
             input=Slot(),
             covariance=features,
             embedding=Slot(),
-            head=PhaseScores(task.size, phases_ms, self.drift, self.shrinkage),
+            head=PhaseScores(classes, phases_ms, self.drift, self.shrinkage),
             filter=StateFilter(phases_ms, self.evidence_ms, self.sticky),
             hysteresis=Hysteresis(self.odds),
             **self.back_end(),

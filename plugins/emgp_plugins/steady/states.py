@@ -12,8 +12,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from emgp import Classes, Example, NativeStage, Op, Spec, TrainingData, ops
+from emgp import Example, NativeStage, Op, Spec, TrainingData, ops
 from emgp.statistics import ClassStatistics, settled_targets
+from emgp.task import classes_of
 
 Array = NDArray[np.float64]
 
@@ -156,5 +157,4 @@ class StateFilter(NativeStage):
 
 
 def _rest(data: TrainingData) -> int:
-    assert isinstance(data.task, Classes)
-    return data.task.rest or 0
+    return classes_of(data.task).rest or 0

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from emgp.errors import EmgpError
+from emgp.errors import EmgpError, missing_extra
 from emgp.export.onnx.graph import Graph
 from emgp.model import Model
 from emgp.pipeline import Pipeline
@@ -24,7 +24,7 @@ from emgp.spec import Chunk
 def write_onnx(model: Model, pipeline: Pipeline, path: Path, block_ms: float) -> dict[str, float]:
     """Returns the graph's sizes. Its metadata `emgp` says what the outputs are, and when."""
     if not all(map(find_spec, ("onnx", "onnxruntime"))):
-        raise EmgpError('ONNX needs an extra. In the emgp folder, run: pip install ".[onnx]"')
+        raise missing_extra("ONNX", "onnx")
     import onnx
 
     graph, traced = Graph(pipeline, block_ms).eval(), BytesIO()
