@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from math import ceil
 from os import PathLike
 from pathlib import Path
@@ -15,6 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from emgp.errors import EmgpError
+from emgp.faults import report_faults
+from emgp.gaps import GappedStream
 from emgp.pipeline import Pipeline
 from emgp.prediction import Prediction
 from emgp.program import Op
@@ -59,9 +60,8 @@ class Model:
         from emgp.plugins import create
         from emgp.recipe import seeded
 
-        pipeline: Pipeline = create("recipes", self.recipe, options=self.options).pipeline(
-            self.task
-        )
+        recipe: Recipe = create("recipes", self.recipe, options=self.options)
+        pipeline = recipe.pipeline(self.task)
         with seeded(0):
             pipeline.bind(self.source.spec)
         try:
@@ -121,23 +121,13 @@ class Model:
 
         Faulty channels are named.
         """
-        from emgp.faults import report_faults
-
-        samples = self.conform(recording)
+        samples, stream = self.conform(recording), GappedStream(self.runner, self.task)
         gaps = recording.gaps if isinstance(recording, Recording) else ()
-        parts, length, faults = [], 0, np.zeros((2, samples.shape[1]), np.uint32)
-        for start, stop in pairwise((0, *gaps, len(samples))):
-            # The outputs keep one clock, so those after a gap are stamped up to a frame late.
-            due = ceil(start * self.output.rate / self.source.spec.rate)
-            stream = self.stream()
-            values = stream.push(samples[start:stop]).values[max(length - due, 0) :]
-            if due > length:
-                parts.append(np.full((due - length, values.shape[1]), np.nan, np.float32))
-            parts.append(values)
-            length = max(length, due) + len(values)
-            faults += np.stack([stream.bridged, stream.masked])
+        parts = [
+            stream.push(part, after_gap=n > 0) for n, part in enumerate(np.split(samples, gaps))
+        ]
         prediction = Prediction(np.concatenate(parts) if gaps else parts[0], self.task, self.output)
-        report_faults(samples, faults, prediction, self.source)
+        report_faults(samples, stream.faults, prediction, self.source)
         if isinstance(recording, Recording) and recording.rate != self.rate:
             return Prediction(prediction.values, self.task, self._clock_at(recording.rate))
         return prediction

@@ -80,11 +80,8 @@ class Prediction:
 
     def write_csv(self, file: TextIO) -> None:
         """A row for each output: its time, its label and the probabilities, or the values."""
-        header, labels, columns = (
-            ["time", *map(as_text, self.names)],
-            [""],
-            np.zeros(len(self), int),
-        )
+        header = ["time", *map(as_text, self.names)]
+        labels, columns = [""], np.zeros(len(self), int)
         if isinstance(self.task, Classes):
             header = ["time", "label", *(f"p_{name}" for name in self.names)]
             header += [] if self.strength is None else ["strength"]

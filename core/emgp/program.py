@@ -48,9 +48,7 @@ class Op:
 
     def start(self, width: int, instruction_set: str | None = None) -> Machine:
         """A machine for frames of `width` values, on the best instruction set unless told."""
-        frames = min(
-            max(8192 // max(width, 1), 64), 1024
-        )  # per step: what stays in the processor's cache
+        frames = min(max(8192 // max(width, 1), 64), 1024)  # a step stays in the processor's cache
         try:
             return Machine(self.words, width, frames, instruction_set or os.getenv("EMGP_ISA"))
         except ValueError as error:

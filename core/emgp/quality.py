@@ -101,8 +101,8 @@ def _mains(samples: NDArray[Any], rate: float) -> tuple[int, NDArray[np.float64]
     if rate < 130 or len(samples) < size:
         return 0, np.zeros(samples.shape[1])
     power = np.zeros((size // 2 + 1, samples.shape[1]))
-    for start in np.linspace(0, len(samples) - size, min(_SPECTRA, len(samples) // size)).astype(
-        int
+    for start in np.linspace(
+        0, len(samples) - size, min(_SPECTRA, len(samples) // size), dtype=int
     ):
         second = samples[start : start + size].astype(np.float64)
         second = np.nan_to_num(second - second.mean(axis=0))

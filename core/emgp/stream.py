@@ -28,10 +28,7 @@ class Stream:
         """The outputs that this chunk completes."""
         try:
             values = self._advance(chunk)
-        except (
-            TypeError,
-            ValueError,
-        ):  # the runtime takes only arrays that fit; say why, or convert
+        except (TypeError, ValueError):  # the runtime takes only arrays that fit
             values = self._advance(self._checked(chunk))
         first = self._count
         self._count = first + len(values)

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import emgp
 from emgp.files import refuse_to_overwrite
+from emgp_cli.inputs import Rate
 from emgp_cli.terminal import Force, Json
 
 
@@ -14,7 +15,7 @@ def command(
     files: Annotated[list[Path], Argument(help="One repetition of every gesture, in any order.")],
     out: Annotated[Path, Option(help="The new model file.")],
     adapter: Annotated[str, Option(help="See: emgp plugins list")] = "shift-align",
-    rate: Annotated[float | None, Option(help="In Hz, if the files do not say.")] = None,
+    rate: Rate = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:

@@ -88,10 +88,7 @@ class _View:
         lines = [f"signal  {spark(levels, self._loudest)}", self.health(), ""]
         if latest is None or latest.status != "ok":
             return [*lines, latest.status if latest else "waiting for signal"]
-        names, values = (
-            [*self._decoder.model.task.names, "strength"],
-            latest.rows[-1],
-        )
+        names, values = [*self._decoder.model.task.names, "strength"], latest.rows[-1]
         width = max(map(len, names))
         rows = zip(names, values, strict=False)
         if not self._decoder.model.labels:

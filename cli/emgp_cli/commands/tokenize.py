@@ -5,6 +5,7 @@ from typer import Option
 
 import emgp
 from emgp.files import refuse_to_overwrite
+from emgp_cli.inputs import Rate
 from emgp_cli.terminal import Force, say
 
 
@@ -13,7 +14,7 @@ def command(
     file: Path,
     out: Annotated[Path, Option(help="The token file to write.")],
     plain: Annotated[bool, Option("--plain", help="Pack the bits with no entropy code.")] = False,
-    rate: Annotated[float | None, Option(help="In Hz, if the file does not say.")] = None,
+    rate: Rate = None,
     force: Force = False,
 ) -> None:
     """Turn a recording into the packets that a wearable would send."""

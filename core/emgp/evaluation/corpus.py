@@ -56,13 +56,8 @@ class Corpus:
             digest = hashlib.sha256(np.ascontiguousarray(recording.samples).data).digest()
             self._digests.setdefault(session, []).append(digest)
             self._hash.update(repr((session, recording.rate, recording.unit)).encode() + digest)
-            for known in (
-                recording.labels,
-                recording.targets,
-                recording.valid,
-                recording.repetition,
-            ):
-                self._hash.update(_bytes(known))
+            for name in ("labels", "targets", "valid", "repetition"):
+                self._hash.update(_bytes(getattr(recording, name)))
             self._names |= _label_names(recording)
             self.size += recording.samples.nbytes + getattr(recording.targets, "nbytes", 0)
         if self.size <= KEPT_BYTES:

@@ -76,13 +76,9 @@ def cross_session(sessions: Sequence[Session]) -> Iterator[Fold]:
 def within_session(sessions: Sequence[Session]) -> Iterator[Fold]:
     """Tests on the end of each session, and validates on what comes just before."""
     for session in sessions:
-        train, validation = (
-            _select([session], "early", "early"),
-            _select([session], "early", "late"),
-        )
-        yield Fold(
-            "-".join(filter(None, session)) or "all", train, validation, _select([session], "late")
-        )
+        train, validation = (_select([session], "early", cut) for cut in ("early", "late"))
+        name = "-".join(filter(None, session)) or "all"
+        yield Fold(name, train, validation, _select([session], "late"))
 
 
 PROTOCOLS: dict[str, Callable[[Sequence[Session]], Iterator[Fold]]] = {

@@ -49,8 +49,5 @@ def c_string(text: object) -> str:
     """A literal in which all but letters, digits and spaces is escaped, so that it stays text."""
     plain = b"abcdefghijklmnopqrstuvwxyz0123456789 _-.+"
     encoded = str(text).encode(errors="replace")
-    return (
-        '"'
-        + "".join(chr(b) if bytes([b]).lower() in plain else f"\\{b:03o}" for b in encoded)
-        + '"'
-    )
+    inside = "".join(chr(b) if bytes([b]).lower() in plain else f"\\{b:03o}" for b in encoded)
+    return f'"{inside}"'

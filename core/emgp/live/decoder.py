@@ -51,9 +51,7 @@ class Lateness:
         if delay <= self._usual + self._limit:
             self._usual = min(delay, self._usual + _DRIFT * (arrival.at - self._punctual_at))
             self._punctual_at, self._late_since = arrival.at, None
-        elif (
-            self._late_since is None or delay < self._late_by - self._limit
-        ):  # or it is catching up
+        elif self._late_since is None or delay < self._late_by - self._limit:  # or catching up
             self._late_since, self._late_by = arrival.at, delay
         elif arrival.at - self._late_since > _CATCH_UP_SECONDS:  # the source's clock had paused
             self._usual, self._punctual_at, self._late_since = delay, arrival.at, None

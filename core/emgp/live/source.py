@@ -65,10 +65,8 @@ class LossCounter:
             return
         jumped = jumps(np.array(history + steps), period)[len(history) :]
         for start, stop in pairwise(sorted({0, *np.flatnonzero(jumped).tolist(), len(times)})):
-            part, lost = (
-                samples[start:stop],
-                round(steps[start] / period) - 1 if jumped[start] else 0,
-            )
+            part = samples[start:stop]
+            lost = round(steps[start] / period) - 1 if jumped[start] else 0
             gap = not 0 <= lost * period <= _SHORT_LOSS_SECONDS
             if lost and not gap:
                 part = np.vstack([np.full((lost, part.shape[1]), np.nan, np.float32), part])
@@ -96,9 +94,8 @@ class LslSource:
         """Everything that arrives, until the source has been silent for `give_up` seconds."""
         counter, heard, restarted = LossCounter(self.header.rate), time.monotonic(), False
         while give_up is None or time.monotonic() - heard < give_up:
-            if (
-                self._inlet is None or time.monotonic() - heard > _SEARCH_SECONDS
-            ) and self._reconnect():
+            silent = self._inlet is None or time.monotonic() - heard > _SEARCH_SECONDS
+            if silent and self._reconnect():
                 counter, restarted = LossCounter(self.header.rate), True
             samples, stamps = self._pull()
             now = time.monotonic()

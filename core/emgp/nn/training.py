@@ -79,11 +79,8 @@ def train(pipeline: Pipeline, data: TrainingData, phase: Phase) -> None:
             row |= {"validation_loss": loss, "validation_score": score}
             status.info("%s: epoch %d, validation %.3f", phase.name, epoch, score)
             if score > best:
-                best, best_epoch, best_weights = (
-                    score,
-                    epoch,
-                    deepcopy(trainer.network.state_dict()),
-                )
+                best, best_epoch = score, epoch
+                best_weights = deepcopy(trainer.network.state_dict())
             elif epoch - best_epoch >= phase.patience:
                 break
         if best_weights:

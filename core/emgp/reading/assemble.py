@@ -100,9 +100,7 @@ def _seconds(contents: Contents, expected_rate: float | None) -> clock.Times | N
 
 def _placed(events: Sequence[Event], timing: _Timing, length: int) -> list[Annotation]:
     """Put events on the samples whose own time stamps they fall on."""
-    spans = np.array([(event.onset, event.onset + event.duration) for event in events]).reshape(
-        -1, 2
-    )
+    spans = np.reshape([(event.onset, event.onset + event.duration) for event in events], (-1, 2))
     early = spans - 0.5 / timing.rate
     if timing.times is None:
         edges = np.ceil(early * timing.rate).clip(0, length).astype(int)

@@ -32,11 +32,10 @@ def montage_for(option: str, recording: Recording) -> Montage:
         )
     table = read_records(Path(option), "x", "y")
     by_name = {row.get("name", "").casefold(): row for row in table}
-    if recording.channels and all(name.casefold() in by_name for name in recording.channels):
-        table = [by_name[name.casefold()] for name in recording.channels]
-    elif len(table) != width or {name.casefold() for name in recording.channels or ()} & set(
-        by_name
-    ):
+    names = [name.casefold() for name in recording.channels or ()]
+    if names and all(name in by_name for name in names):
+        table = [by_name[name] for name in names]
+    elif len(table) != width or any(name in by_name for name in names):
         raise EmgpError(
             f"{option} lists {len(table)} electrodes, which do not match the {width} channels. "
             "Give a row for each channel, by name or in order."

@@ -53,6 +53,10 @@ class TokenRecipe(Recipe):
     def front_end(self) -> dict[str, Stage]:
         """The stages ahead of the tokenizer."""
 
+    def back_end(self, task: Task) -> dict[str, Stage]:
+        """The stages after the decoder. They are not fitted."""
+        return {}
+
     def tokenizer_options(self) -> dict[str, Any]:
         """Those that the recipe's own options stand for. Any written after the name prevail."""
         return {"codes": self.codes}
@@ -70,7 +74,8 @@ class TokenRecipe(Recipe):
         if not self.continuous:
             sending = {"tokenizer": tokenizer, "link": Link(tokenizer)}
         decoder = create("decoders", self.decoder, task)
-        return Pipeline(**self.front_end(), **sending, restore=Restore(tokenizer), decoder=decoder)
+        receiving = {"restore": Restore(tokenizer), "decoder": decoder}
+        return Pipeline(**self.front_end(), **sending, **receiving, **self.back_end(task))
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
         for rival in self._rivals().values():  # so that a misspelt one shows before any training

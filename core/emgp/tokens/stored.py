@@ -20,6 +20,7 @@ from emgp.errors import EmgpError
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import everything
 from emgp.faults import saturated
+from emgp.gaps import GappedStream
 from emgp.model import Model
 from emgp.plugins import create
 from emgp.recording import Recording
@@ -54,28 +55,24 @@ def tokenize(
 
 
 def _tokens(model: Model, halves: Halves, blocks: Iterable[Recording]) -> Iterator[NDArray[Any]]:
-    """After a gap the tokenizer starts afresh, and the updates that this skips are invalid."""
     wearable, spec = halves.wearable.compiled(), halves.link.input
-    stream, samples, updates = Stream(wearable, model.task), 0, 0
-    invalid, bridged, clipped = np.zeros((3, spec.width), int)
+    stream = GappedStream(wearable, model.task)
+    invalid, clipped = np.zeros((2, spec.width), int)
     for piece, after_gap in _pieces(blocks):
-        if after_gap:
-            due = max(ceil(samples * spec.rate / wearable.input.rate), updates)
-            yield np.full((due - updates, spec.width), np.nan)
-            stream, updates = Stream(wearable, model.task), due
-        frames, before = model.source.conform(piece), stream.bridged
-        yield (tokens := stream.push(frames).values)
-        samples, updates = samples + len(piece), updates + len(tokens)
+        frames = model.source.conform(piece)
+        yield (tokens := stream.push(frames, after_gap=after_gap))
         invalid += np.isnan(tokens).sum(axis=0)
-        bridged += stream.bridged - before
         clipped += saturated(frames[:: len(frames) // _PROBES + 1])
-    if not updates:
+    if not stream.outputs:
         needed = ceil(spec.start * wearable.input.rate) + 1
-        raise EmgpError(f"The recording has {samples} samples, but the first token needs {needed}.")
-    if (invalid == updates).all():
+        raise EmgpError(
+            f"The recording has {stream.samples} samples, but the first token needs {needed}."
+        )
+    if (invalid == stream.outputs).all():
         raise EmgpError("Every channel is flat or missing. Check the recording.")
+    bridged, masked = stream.faults
     for counts, fault in [
-        (invalid, "is flat or missing at times, and its tokens are masked there"),
+        (masked, "is flat or missing at times, and its tokens are masked there"),
         (bridged, "has missing samples, which were bridged"),
         (clipped, "is saturated. Lower the amplifier's gain"),
     ]:

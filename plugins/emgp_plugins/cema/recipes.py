@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from emgp import Buffered, EmgpError, Example, Model, Pipeline, Slot, create, nn
+from emgp import Buffered, EmgpError, Example, Model, Pipeline, Slot, Stage, create, nn
 from emgp.task import Task, classes_of
 from emgp_plugins.cema.history import AlteredHistory, History
 from emgp_plugins.cema.transformer import CausalTransformer
@@ -48,18 +48,18 @@ class Cema(FilteredRecipe):
             nn.Conv(16, kernel=8, stride=2, relu=True),
             nn.Norm(),
         )
-        body = nn.Sequential(encoder, temporal)
+        body: Stage = nn.Sequential(encoder, temporal)
+        if self.memory == "buffered":
+            body = Buffered(body, self.context_ms, self.block_ms)
         return Pipeline(
             **self.front_end(),
             scale=Scale(self.scale),
             input=Slot(),
-            body=Buffered(body, self.context_ms, self.block_ms)
-            if self.memory == "buffered"
-            else body,
+            body=body,
             embedding=Slot(),
             head=nn.Dense(classes),
             softmax=nn.Softmax(),
-            **self.back_end(),
+            **self.back_end(task),
         )
 
     def phases(self, pipeline: Pipeline) -> list[nn.Phase]:

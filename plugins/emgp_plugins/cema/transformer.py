@@ -40,10 +40,5 @@ class CausalTransformer(nn.Layer):
         return encoded[:, length - int(x.shape[1]) :], past
 
     def macs(self, frames: int) -> int:
-        return (
-            self.depth
-            * frames
-            * self.input.width
-            * 2
-            * (2 * self.input.width + self.hidden + frames)
-        )
+        width = self.input.width
+        return 2 * self.depth * frames * width * (2 * width + self.hidden + frames)

@@ -34,7 +34,7 @@ class Lda(FilteredRecipe):
             windows=WindowFeatures(self.features, self.window_ms, self.step_ms),
             embedding=Slot(),
             head=Discriminant(classes, self.shrinkage, self.window_ms, bool(self.smoother)),
-            **self.back_end(),
+            **self.back_end(task),
         )
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:

@@ -35,10 +35,8 @@ _NAMES = tuple(
 )
 # Where each digit's flexor, then its extensor, lies around the arm, in degrees.
 _MUSCLES = np.array([20, 55, 80, 105, 130, 305, 270, 245, 220, 195])
-_UNITS, _POINTS = (
-    12,
-    5,
-)  # motor units in a muscle, and points at which each one's fibres are sampled
+_UNITS = 12  # motor units in a muscle
+_POINTS = 5  # at which each one's fibres are sampled
 _CONDUCTION_MM_PER_S = 4000
 
 

@@ -55,13 +55,9 @@ def _parts(whole: Any) -> Iterator[Any]:
     if isinstance(whole, np.ndarray):
         whole = list(whole.flat) if whole.dtype == object else []
     inside = getattr(whole, "__dict__", whole)
-    for part in (
-        inside.values()
-        if isinstance(inside, dict)
-        else inside
-        if isinstance(inside, list | tuple)
-        else ()
-    ):
+    if isinstance(inside, dict):
+        inside = list(inside.values())
+    for part in inside if isinstance(inside, list | tuple) else ():
         yield from _parts(part)
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pydantic import PositiveFloat, PositiveInt
 
-from emgp import Classes, Pipeline, Slot, Spec, nn
+from emgp import Pipeline, Slot, Spec, nn
 from emgp.task import Task
 from emgp_plugins.decoders.network import Millions, NetworkDecoder
 from emgp_plugins.decoders.temporal import tcn
@@ -43,5 +43,5 @@ class WaveformCnn(FilteredRecipe):
             **self.front_end(),
             input=Slot(),
             decoder=WaveformDecoder(task, self.millions, *training),
-            **(self.back_end() if isinstance(task, Classes) else {}),
+            **self.back_end(task),
         )

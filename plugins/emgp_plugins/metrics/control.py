@@ -34,9 +34,8 @@ class ControlScores:
                 active = (held >= 0) & (held != task.rest)
                 activations += int((np.diff(active, prepend=False) & active).sum())
                 rest_seconds += len(held) / stream.rate
+        rest_hours = rest_seconds / 3600
         return {
             "accepted_accuracy": right / accepted if accepted else None,
-            "false_activations_per_hour": 3600 * activations / rest_seconds
-            if rest_seconds
-            else None,
+            "false_activations_per_hour": activations / rest_hours if rest_hours else None,
         }

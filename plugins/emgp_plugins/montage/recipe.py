@@ -44,7 +44,7 @@ class MontageRecipe(FilteredRecipe):
             embedding=Slot(),
             head=nn.Dense(classes),
             softmax=nn.Softmax(),
-            **self.back_end(),
+            **self.back_end(task),
         )
 
     def phases(self, pipeline: Pipeline) -> list[nn.Phase]:

@@ -6,7 +6,8 @@ from pydantic import PositiveFloat
 
 from emgp import Recipe, Stage, create
 from emgp.strength import Levels
-from emgp_plugins.control.reject import Confidence, Reject
+from emgp.task import Task, classes_of
+from emgp_plugins.control.reject import Confidence, rejection
 from emgp_plugins.preprocessors.filters import Bandpass
 from emgp_plugins.preprocessors.guard import Guard
 from emgp_plugins.preprocessors.rates import LimitRate
@@ -35,9 +36,10 @@ class FilteredRecipe(Recipe):
             **listed_stages("preprocess", "preprocessors", self.preprocess),
         }
 
-    def back_end(self) -> dict[str, Stage]:
-        stages = listed_stages("smoother", "smoothers", self.smoother)
-        return stages | ({"reject": Reject(self.reject)} if self.reject else {})
+    def back_end(self, task: Task) -> dict[str, Stage]:
+        if smoothers := listed_stages("smoother", "smoothers", self.smoother):
+            classes_of(task, "A smoother")
+        return smoothers | rejection(self.reject, task)
 
 
 def listed_stages(option: str, kind: str, choices: str) -> dict[str, Stage]:

@@ -57,9 +57,8 @@ def _sidecar(path: Path, kind: str, *columns: str) -> list[dict[str, str]]:
     entities = set(path.name.split("_")[:-1])
     for folder in list(path.absolute().parents)[:4]:
         for table in sorted(folder.glob(f"*{kind}.tsv"), key=lambda table: -len(table.name)):
-            if {
-                part for part in table.name.split("_")[:-1] if not part.startswith("space-")
-            } <= entities:
+            own = (part for part in table.name.split("_")[:-1] if not part.startswith("space-"))
+            if entities.issuperset(own):
                 return read_records(table, *columns)
         if (folder / "dataset_description.json").exists():
             break

@@ -55,7 +55,7 @@ class Steady(FilteredRecipe):
             head=PhaseScores(classes, phases_ms, self.drift, self.shrinkage),
             filter=StateFilter(phases_ms, self.evidence_ms, self.sticky),
             hysteresis=Hysteresis(self.odds),
-            **self.back_end(),
+            **self.back_end(task),
         )
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:

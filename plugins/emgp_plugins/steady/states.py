@@ -47,10 +47,8 @@ class PhaseScores(NativeStage):
 
     def build(self, spec: Spec) -> Spec:
         states = self.classes * (len(self.phases_ms) + 1)
-        self.weight, self.bias = (
-            ops.floats(np.zeros((states, spec.width))),
-            ops.floats([0] * states),
-        )
+        self.weight = np.zeros((states, spec.width), np.float32)
+        self.bias = np.zeros(states, np.float32)
         return spec.shaped(states)
 
     def fit(self, data: TrainingData) -> None:

@@ -78,9 +78,8 @@ class Contrasts(Selection):
         units = differences.by_unit(metrics, self.pool)
         factors = list(units.columns.drop(["unit", *metrics]))
         settled = [n for n in first if n in factors and n != "dataset" and units[n].nunique() == 1]
-        units[[name for name in settled if not isinstance(first[name], list)]] = (
-            ""  # the name says it
-        )
+        said_by_the_name = [name for name in settled if not isinstance(first[name], list)]
+        units[said_by_the_name] = ""
         rows = []
         for levels, group in units.groupby(factors, sort=False):
             for metric in (name for name in metrics if group[name].notna().any()):

@@ -79,8 +79,6 @@ def mean_circularity(points: Array, closure: Array) -> float | None:
 def circularity(cycle: Array) -> float:
     corners = np.array([phase.mean(axis=0) for phase in np.array_split(cycle, _PHASES)]) @ [1, 1j]
     following = np.roll(corners, -1)
-    area, perimeter = (
-        abs((corners.conj() * following).imag.sum()) / 2,
-        abs(following - corners).sum(),
-    )
+    area = abs((corners.conj() * following).imag.sum()) / 2
+    perimeter = abs(following - corners).sum()
     return float(4 * np.pi * area / perimeter**2) if perimeter else 0.0

@@ -30,10 +30,8 @@ class Updates:
     def of(cls, model: Model, streams: Iterable[Example]) -> Iterator["Updates"]:
         """Of the first two minutes. A continuous model has its features for vectors."""
         pipeline = model.pipeline()
-        wearable, restore = (
-            pipeline[: "link" if "link" in pipeline else "restore"],
-            pipeline["restore"],
-        )
+        wearable = pipeline[: "link" if "link" in pipeline else "restore"]
+        restore = pipeline["restore"]
         for stream in _first(streams):
             sent = stream.through(wearable.compiled())
             if len(sent.frames):

@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 from emgp import Stage
 from emgp.options import split_options
+from emgp.task import Task
 from emgp.tokens import TokenRecipe
+from emgp_plugins.control.reject import Confidence, rejection
 from emgp_plugins.preprocessors.front_end import listed_stages
 from emgp_plugins.preprocessors.guard import Guard
 from emgp_plugins.tokens.signal import MaskBad
@@ -14,16 +16,21 @@ from emgp_plugins.tokens.spar import Features, Scaling
 
 @dataclass(frozen=True, kw_only=True)
 class GuardedTokenRecipe(TokenRecipe):
-    """`bad` lists channels to mask, from 1, and `preprocess` more preprocessors."""
+    """`bad` lists channels to mask, from 1, and `preprocess` more preprocessors. Under the
+    confidence `reject` there is no decision."""
 
     default_dataset: ClassVar[str] = "simulated-grid"
 
     bad: str = ""
     preprocess: str = ""
+    reject: Confidence = 0
 
     def front_end(self) -> dict[str, Stage]:
         more = listed_stages("preprocess", "preprocessors", self.preprocess)
         return {"guard": Guard(), "bad": MaskBad(self.bad), **more}
+
+    def back_end(self, task: Task) -> dict[str, Stage]:
+        return rejection(self.reject, task)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,7 +108,7 @@ def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
     texts = []
     for cells in (rows[str(column)] for column in wanted.texts):
         words = np.array([word.strip() for word in cells.dictionary.to_pylist()], object)
-        texts.append(words[np.from_dlpack(cells.indices)])
+        texts.append(words[np.from_dlpack(cells.indices).astype(np.intp)])
     return _body(values, texts, np.zeros(len(rows), bool), wanted)
 
 

@@ -112,15 +112,13 @@ def _header(head: Head) -> tuple[list[str], list[list[str]]]:
         if len(row) == head.width - 1 > 1 and head.sample[0][-1]:
             row = ["", *row] if _ticks([cells[0] for cells in head.sample]) else row
         filled = [cell for cell in head.padded(row) if cell]
-        if filled and 2 * sum(map(bool, map(_UNIT.fullmatch, filled))) > len(filled) + (
-            len(row) > head.width
-        ):
+        units = sum(bool(_UNIT.fullmatch(cell)) for cell in filled)
+        label_without_samples = len(filled) <= 1 and not row[0] and is_figure(head.sample[0][0])
+        if 2 * units > len(filled) + (len(row) > head.width):
             below.append(head.padded(row))
         elif _is_header(row, head):
             return head.padded(row), below
-        elif (
-            len(filled) > 1 or row[0] or not is_figure(head.sample[0][0])
-        ):  # else a label without samples
+        elif not label_without_samples:
             _refuse_misfit(row, head)
             break
     _refuse_split_decimals(head)
