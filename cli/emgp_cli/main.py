@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 from io import TextIOWrapper
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
@@ -13,12 +14,24 @@ from emgp_cli import commands
 from emgp_cli.terminal import Messages, say
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("emgp", version("emgp"))
+        raise typer.Exit
+
+
 def build(wanted: str | None = None) -> typer.Typer:
     """The application with all of its commands or, to start sooner, with the wanted one alone."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback()
-    def emgp() -> None:
+    def emgp(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, help="Show it, and exit.")
+        ] = False,
+    ) -> None:
         """Surface-EMG decoders from recording to microcontroller."""
 
     names = [module.name for module in iter_modules(commands.__path__)]

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Force = Annotated[bool, typer.Option("--force", help="Replace what is there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
+_WHOLE_NAME = 28  # characters of a row's name that a narrow terminal does not fold
+
 
 @cache
 def console(*, stderr: bool = True) -> Console:
@@ -32,8 +34,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
 
     table = Table(*(Column(title, overflow="fold") for title in header), box=None, pad_edge=False)
-    for row in rows:
+    for row in (rows := list(rows)):
         table.add_row(*row)
+    table.columns[0].min_width = min(max((len(row[0]) for row in rows), default=0), _WHOLE_NAME)
     console(stderr=False).print(table)
 
 

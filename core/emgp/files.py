@@ -13,6 +13,16 @@ def refuse_to_overwrite(path: Path, force: bool) -> None:
         raise EmgpError(f"{path} exists. Choose another name, or pass --force to replace it.")
 
 
+def check_output(file: Path, force: bool, *inputs: Path) -> None:
+    """Before any work. Not even `force` replaces a folder, an input, or the model in a folder."""
+    if file.is_dir():
+        raise EmgpError(f"{file} is a folder. Name a file in it.")
+    read = (path / "model.safetensors" if path.is_dir() else path for path in inputs)
+    if file.exists() and any(path.exists() and file.samefile(path) for path in read):
+        raise EmgpError(f"{file} is an input, which is kept. Choose another name for the output.")
+    refuse_to_overwrite(file, force)
+
+
 def refuse_file_in_the_way(folder: Path) -> None:
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise EmgpError(f"{folder} cannot be a folder, because a file is in the way.")
@@ -35,16 +45,16 @@ def staged(path: Path, *, force: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def staged_folder(folder: Path, force: bool = False) -> Iterator[Path]:
-    """A place to write a folder whose entries then move into `folder`. Other entries stay."""
+    """A place to write a folder whose files then move into `folder`. Other files stay."""
     refuse_file_in_the_way(folder)
     if folder.exists() and any(folder.iterdir()):
         refuse_to_overwrite(folder, force)
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     with TemporaryDirectory(prefix=".emgp-", dir=nearest) as scratch:
         yield (draft := Path(scratch, "new"))
-        for entry in list(draft.iterdir()):
-            with staged(folder / entry.name, force=force) as place:
-                entry.rename(place)
+        for file in [path for path in draft.rglob("*") if path.is_file()]:
+            (place := folder / file.relative_to(draft)).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(place)
 
 
 def as_text(cell: object) -> str:

@@ -62,12 +62,12 @@ def load(path: str | PathLike[str]) -> Model:
 
 
 def _model(description: dict[str, Any], tensors: dict[str, Any]) -> Model:
-    words, source = tensors.pop("program", None), description["source"]
+    words, source = tensors.pop("program", None), dict(description["source"])
     model = Model(
         recipe=str(description["recipe"]),
         options=dict(description["options"]),
         task=_task(description["task"]),
-        source=Source(_spec(source["spec"]), source["unit"], _tuples(source["channels"])),
+        source=Source(_spec(source.pop("spec")), **{k: _tuples(v) for k, v in source.items()}),
         output=_spec(description["output"]),
         weights={name.removeprefix(_WEIGHTS): array for name, array in tensors.items()},
         program=None if words is None else Op.decode(words),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass
 from math import isclose
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,12 @@ def same_rate(one: float, other: float) -> bool:
 
 @dataclass(frozen=True)
 class Source:
-    """Rate, montage, unit and channel names. None is unknown."""
+    """Rate, montage, unit, channel names, and the quiet and loud `levels`. None is unknown."""
 
     spec: Spec
     unit: str | None = None
     channels: tuple[str, ...] | None = None
+    levels: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, recording: Recording) -> Source:
@@ -51,13 +53,17 @@ class Source:
             wanted, given = ([name.casefold() for name in names] for names in (ours, theirs))
             if all(given.count(name) == 1 == wanted.count(name) for name in wanted):
                 samples = samples[:, [given.index(name) for name in wanted]]
-            elif set(wanted) & set(given):
-                raise EmgpError(f"{what} has the channels {theirs}, but {owner} has {ours}.")
+            elif set(wanted) & set(given) and not (_numbered(ours) and _numbered(theirs)):
+                raise EmgpError(
+                    f"{what} has the channels {theirs}, but {owner} has {ours}. Name them alike."
+                )
             elif len(ours) == len(theirs):
                 log.warning("Taking the channels %s for %s, in that order.", theirs, ours)
         if samples.shape[1] != self.spec.width:
+            turned = len(samples) == self.spec.width
             raise EmgpError(
                 f"{what} has {samples.shape[1]} channels, but {owner} has {self.spec.width}."
+                + " Transpose it: a row is one sample of every channel." * turned
             )
 
         if not self.unit or not recording.unit or self.unit == recording.unit:
@@ -65,3 +71,9 @@ class Source:
         if self.unit not in VOLTS or recording.unit not in VOLTS:
             raise EmgpError(f"{what} is in {recording.unit}, but {owner} in {self.unit}.")
         return np.asarray(samples * (VOLTS[recording.unit] / VOLTS[self.unit]))
+
+
+def _numbered(names: tuple[str, ...]) -> bool:
+    """Whether the names only count the channels, from 0 or from 1."""
+    numbers = [name[len(name.rstrip(digits)) :] for name in names]
+    return any(numbers == [str(first + n) for n in range(len(names))] for first in (0, 1))

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,13 @@ def test_predict_writes_the_librarys_prediction(tmp_path):
     np.testing.assert_allclose(table.iloc[:, 2:], expected.probabilities, rtol=1e-6)
     assert cli(*arguments).stdout == (tmp_path / "y.csv").read_text()
     assert "exists" in refusal(*arguments, "--out", tmp_path / "y.csv")
+    for kept in arguments[1:]:
+        assert "is an input" in refusal(*arguments, "--out", kept, "--force")
+    assert "is a folder" in refusal(*arguments, "--out", tmp_path, "--force")
+
+
+def test_the_version_is_the_distributions():
+    assert cli("--version").stdout == f"emgp {version('emgp')}\n"
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 import emgp
 from emgp import EmgpError
+from emgp.source import Source
 from support import imported_by, tiny_recording, tiny_run
 
 RECIPES = ["cnn", "ct", "cema", "cema:memory=continuous"]
@@ -167,3 +168,20 @@ def test_a_file_can_name_only_registered_plugins(samples, tmp_path):
     rewrite(path, recipe="os.system")
     with pytest.raises(EmgpError, match="Unknown recipe"):
         emgp.load(path).predict(samples)
+
+
+@pytest.mark.parametrize(("gain", "odd"), [(1e-3, True), (0.3, False), (3, False), (1e3, True)])
+def test_a_signal_on_another_scale_is_named(gain, odd, caplog, tmp_path):
+    tiny_run().model.save(tmp_path / "model")
+    emgp.load(tmp_path / "model").predict(gain * tiny_recording().samples)
+    assert ("unit and gain" in caplog.text) == odd
+
+
+def test_channels_counted_from_zero_stand_for_those_counted_from_one():
+    def named(names):
+        return emgp.Recording(np.eye(3), 100, channels=tuple(names))
+
+    source = Source.of(named("123"))
+    np.testing.assert_array_equal(source.conform(named("012")), np.eye(3))
+    with pytest.raises(emgp.EmgpError, match="Name them alike"):
+        source.conform(named("234"))

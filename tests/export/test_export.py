@@ -111,10 +111,10 @@ def test_the_boundary_matcher_builds_for_the_chip(tmp_path):
 def test_export_prints_sizes_and_keeps_other_files(files, tmp_path):
     arguments = ("export", files[0], "--target", "cortex-m55", "--out", tmp_path / "out")
     assert json.loads(cli(*arguments, "--json").stdout)["program_bytes"] > 4 * 6968
-    (tmp_path / "out" / "main.c").write_text("mine")
+    (mine := tmp_path / "out" / "arm" / "main.c").write_text("mine")
     assert "--force" in refusal(*arguments)
     assert "RAM" in cli(*arguments, "--force").stdout
-    assert (tmp_path / "out" / "main.c").read_text() == "mine"
+    assert mine.read_text() == "mine"
     assert "spar.cpp" not in {path.name for path in (tmp_path / "out").rglob("*.cpp")}
 
 

@@ -111,3 +111,10 @@ def test_one_person_with_a_few_files_gets_a_model(tmp_path):
     assert json.loads((tmp_path / "out/results.json").read_text())["dataset"] == "folder"
     assert hostile not in (tmp_path / "out/report.html").read_text()
     assert ",=" not in cli("predict", tmp_path / "out", tmp_path / "me/take1.csv").stdout
+
+
+def test_a_label_for_rest_that_the_data_lacks_is_refused(tmp_path):
+    for seed, name in enumerate(("fist", "relax")):
+        np.savetxt(tmp_path / f"{name}_1.csv", noise(400, seed=seed), delimiter=",")
+    with pytest.raises(emgp.EmgpError, match="Did you mean 'relax'"):
+        emgp.run("lda", data=tmp_path, rate=200, rest="relaxed")

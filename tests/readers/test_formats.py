@@ -172,7 +172,7 @@ def test_wfdb_without_a_unit_has_none(tmp_path):
     )
 
 
-def test_c3d_events(tmp_path):
+def test_c3d_events_and_a_file_cut_short(tmp_path, caplog):
     c3d = ezc3d.c3d()
     for group, rate, names in (("POINT", 100, ["p"]), ("ANALOG", 200, ["EMG1", "EMG2", "Fz1"])):
         c3d["parameters"][group]["RATE"]["value"] = [rate]
@@ -186,6 +186,10 @@ def test_c3d_events(tmp_path):
     recording = emgp.read(tmp_path / "a.c3d")
     np.testing.assert_array_equal(recording.samples, SIGNAL[:, :2])
     assert [(a.start, a.text) for a in recording.annotations] == [(300, "lift")]
+    assert not caplog.text
+    (tmp_path / "a.c3d").write_bytes((tmp_path / "a.c3d").read_bytes()[:-2048])
+    assert len(emgp.read(tmp_path / "a.c3d")) < len(SIGNAL)
+    assert "cut short" in caplog.text
 
 
 def write_hdf5(path):

@@ -232,6 +232,26 @@ def test_only_emg_is_picked_and_brought_to_one_unit(read):
         read(text, 200, channels="acc_y")
 
 
+def test_a_range_of_channels_never_takes_the_time_or_the_labels(read):
+    for channels in ("1-3", "2-5"):
+        with pytest.raises(emgp.EmgpError, match=r"column (1 holds the time|5 holds the labels)"):
+            read(CLEAN, channels=channels)
+    numbered = CLEAN.replace(HEADER, "time (s),1,2,3,label")
+    np.testing.assert_array_equal(
+        read(numbered, channels="1-2").samples, np.float32(SAMPLES[:, :2])
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"), [("", "12:00:00.{:03} -> "), ("millis,a,b,c\n", "1{:03},")]
+)
+def test_an_arduinos_log(read, parser, header, stamp):
+    rows = (stamp.format(5 * n) + row for n, row in enumerate(BARE.splitlines(keepends=True)))
+    recording = read(header + "".join(rows))
+    np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
+    assert recording.rate == 200
+
+
 @pytest.mark.parametrize("header", ["", "a,b,pose\n", "a,b,gesture_id\n"])
 def test_a_label_column_is_never_a_channel(read, header):
     recording = read(

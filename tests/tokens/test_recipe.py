@@ -55,6 +55,12 @@ def test_results(tmp_path):
     assert "Error against bit rate" in (tmp_path / "report.html").read_text()
 
 
+def test_unsure_decisions_can_be_rejected():
+    confidence = run().model.predict(signal()).probabilities.max(axis=1)
+    strict = run().model.rejecting(float(np.median(confidence))).predict(signal())
+    np.testing.assert_array_equal(strict.valid, confidence >= np.median(confidence))
+
+
 def test_the_control_is_the_recipe_without_its_quantizer():
     alone = emgp.run("spar", dataset=TINY, options={"codes": 64, "continuous": True})
     assert alone.metrics["accuracy"] == run().document()["continuous"]["accuracy"]

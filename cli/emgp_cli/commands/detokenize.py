@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 import emgp
-from emgp.files import refuse_to_overwrite, staged
+from emgp.files import check_output, staged
 from emgp_cli.terminal import Force, say
 
 
@@ -17,7 +17,7 @@ def command(
     """Unpack a token file, and decode it with the model that made it."""
     import numpy as np
 
-    refuse_to_overwrite(out, force)
+    check_output(out, force, model, file)
     arrays = emgp.tokens.detokenize(emgp.load(model), file)
     with staged(out, force=force) as draft, draft.open("wb") as archive:
         np.savez(archive, allow_pickle=False, **arrays)

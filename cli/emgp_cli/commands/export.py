@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import emgp
-from emgp_cli.inputs import Rate
+from emgp_cli.inputs import Channels, Rate
 from emgp_cli.terminal import Force, Json, progress_bar
 
 
@@ -24,6 +24,7 @@ def command(
         Path | None, Option(help="Build, run this recording, and compare with the host.")
     ] = None,
     rate: Rate = None,
+    channels: Channels = None,
     step_ms: Annotated[float | None, Option(help="The most signal that one step takes.")] = None,
     clock_mhz: Annotated[float, Option(min=1, help="For the estimate of the load.")] = 400,
     force: Force = False,
@@ -31,7 +32,7 @@ def command(
 ) -> None:
     """Write a model as firmware, as a C library or as an ONNX graph."""
     loaded = emgp.load(model)
-    recording = emgp.read(verify, rate, default_rate=loaded.rate) if verify else None
+    recording = verify and emgp.read(verify, rate, channels=channels, default_rate=loaded.rate)
     with progress_bar("export") as progress:
         figures = loaded.export(
             target.value,

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from emgp.files import refuse_to_overwrite, staged
+from emgp.files import check_output, staged
 from emgp_cli.inputs import Channels, LabelColumn, Rate
 from emgp_cli.panel import printable
 from emgp_cli.terminal import Force, Json, print_table, say
@@ -27,7 +27,7 @@ def command(
     from emgp.reading.info import describe
 
     if plot:
-        refuse_to_overwrite(plot, force)
+        check_output(plot, force, file)
     recording, facts = describe(file, rate, channels, label_column)
     if plot:
         from emgp.report.signal import save_plot

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import emgp
-from emgp.files import refuse_to_overwrite, staged
+from emgp.files import check_output, staged
 from emgp_cli.inputs import Channels, Rate, Reject
 from emgp_cli.terminal import Force
 
@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Decode a recording, with a row for each output."""
     if out:
-        refuse_to_overwrite(out, force)
+        check_output(out, force, model, file)
     loaded = emgp.load(model).rejecting(reject)
     prediction = loaded.predict(emgp.read(file, rate, channels=channels, default_rate=loaded.rate))
     if out is None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from emgp.adapter import Adapter, calibrate
@@ -14,11 +15,15 @@ from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import Fold, Selection
 from emgp.evaluation.result import FoldResult, describe_split, excerpt, prediction_table
 from emgp.evaluation.scored import Scored, baselines, measure
-from emgp.examples import Example
+from emgp.examples import Example, TrainingData
+from emgp.faults import usual_levels
 from emgp.model import Model
 from emgp.options import split_options
+from emgp.pipeline import Pipeline
 from emgp.plugins import create
 from emgp.recipe import Recipe
+
+_LEVEL_STREAMS = 8
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,16 @@ class Experiment:
         """Sees the fold's training and validation data, and nothing else."""
         data = corpus.training_data(fold, self.seed)
         pipeline = self.recipe.fit(corpus.source.spec, data)
-        name, _ = split_options(self.plugin)
-        model = Model.of(name, self.recipe, data.task, corpus.source, pipeline)
-        return Fit(model, self.recipe.controls(model, data) if fold.test else {}, data.journal)
+        return self.finish(corpus, data, pipeline, controls=bool(fold.test))
+
+    def finish(
+        self, corpus: Corpus, data: TrainingData, pipeline: Pipeline, *, controls: bool
+    ) -> Fit:
+        """The model of a pipeline that was fitted on `data` and, if asked for, its controls."""
+        levels = usual_levels(example.frames for example in islice(data.train, _LEVEL_STREAMS))
+        name, source = split_options(self.plugin)[0], replace(corpus.source, levels=levels)
+        model = Model.of(name, self.recipe, data.task, source, pipeline)
+        return Fit(model, self.recipe.controls(model, data) if controls else {}, data.journal)
 
     def score(self, corpus: Corpus, fold: Fold, fit: Fit) -> FoldResult:
         record: dict[str, Any] = describe_split(fold)

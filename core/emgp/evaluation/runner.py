@@ -19,6 +19,7 @@ from emgp.evaluation.experiment import Experiment, sharing_a_fit
 from emgp.evaluation.protocols import Fold, default_protocol, everything, split
 from emgp.evaluation.result import FoldResult, Result, check_free
 from emgp.program import instruction_sets
+from emgp.task import classes_of
 
 log = logging.getLogger("emgp")
 
@@ -53,8 +54,10 @@ def run(
     options = dict(options or {})
     if (calibration := options.pop("calibration", "first")) not in ("first", "transductive"):
         raise unknown("calibration", calibration, ("first", "transductive"))
-    if not 0 <= seed < 2**32 or (jobs is not None and jobs < 1):
-        raise EmgpError(f"The seed is from 0 to 2^32 and jobs from 1, not {seed} and {jobs}.")
+    if not 0 <= seed < 2**32:
+        raise EmgpError(f"The seed is from 0 to 2^32, not {seed}.")
+    if jobs is not None and jobs < 1:
+        raise EmgpError(f"--jobs is from 1, not {jobs}.")
     if out is not None:
         check_free(Path(out), force)
     experiment = Experiment(plugin, options, adapter, calibration, seed)
@@ -80,6 +83,10 @@ def run(
         name = dataset or ("folder" if data else experiment.recipe.default_dataset)
         dataset = open_dataset(name, data, layout)
     corpus = Corpus(dataset)
+    if rest is not None and str(rest) not in map(
+        str, labels := classes_of(corpus.task, "--rest").labels
+    ):
+        raise unknown("label for rest", rest, labels)
     if not protocol:
         protocol = default_protocol(dataset, corpus.sessions)
         log.info("Using the %s protocol.", protocol)

@@ -61,7 +61,8 @@ def not_native(stage: Stage, path: str = "") -> EmgpError:
     for name, part in parts.items():
         if isinstance(part, Stage) and part.lower() is None:
             return not_native(part, path or name)
+    remedy = "Try --target onnx." if hasattr(stage, "_modules") else "Make it of `emgp.ops`."
     return EmgpError(
         f"The stage '{path}' ({type(stage).__name__}) has no native operations, so it cannot run "
-        "on a device. Try --target onnx."
+        f"on a device. {remedy}"
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from emgp.adapter import Adapter, calibrate
 from emgp.errors import EmgpError
-from emgp.faults import saturated
+from emgp.faults import saturated, warn_of_scale
 from emgp.live.source import Arrival
 from emgp.model import Model
 from emgp.recording import Recording
@@ -83,7 +83,7 @@ class Decoder:
         self._nothing = [float("nan")] * model.output.width
         self._position = self._inspected = self._outputs = 0
         self._restart()
-        self._heard, self._saturated = time.monotonic(), False
+        self._heard, self._saturated, self._warned = time.monotonic(), False, False
         self._recent: list[Chunk] = []
         self.latest: Update | None = None
         self.lost = 0
@@ -144,6 +144,7 @@ class Decoder:
             for channel in np.flatnonzero(channels).tolist():
                 log.warning("Channel %s is %s.", self.model.source.channel_name(channel), fault)
         self._masked = masked
+        self._warned = self._warned or warn_of_scale(recent, self.model.source)
 
 
 def _holding(header: Recording, samples: NDArray[Any]) -> Recording:

@@ -39,6 +39,8 @@ class Channel:
     """Set where the format leaves no doubt; otherwise the name, kind and unit decide."""
     clock: str = ""
     """Channels on different clocks are never read together."""
+    role: str = ""
+    """What a column that can be no signal holds, such as `the time`."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,11 @@ def select(channels: Sequence[Channel], wanted: Sequence[str] = ()) -> Selection
     if wanted:
         names = [channel.name for channel in channels]
         indices = [index for entry in wanted for index in _find_channels(entry, names)]
+        for index in (index for index in indices if channels[index].role):
+            raise EmgpError(
+                f"column {index + 1} holds {channels[index].role}, and is no channel; the numbers "
+                "in --channels count all of the file's columns"
+            )
         if len(set(indices)) < len(indices):
             raise EmgpError("a channel is listed twice; list each once")
         if len({_timing(channels[index]) for index in indices}) > 1:
@@ -128,11 +135,15 @@ def find_column(entry: str, names: Sequence[str], what: str = "channel") -> int:
 
 
 def _find_channels(entry: str, names: Sequence[str]) -> Sequence[int]:
-    if entry not in names and (span := re.fullmatch(r"\s*(\d+)-(\d+)\s*", entry)):
-        if not 0 < int(span[1]) <= int(span[2]) <= len(names):
-            raise EmgpError(f"the range {entry} is not within its columns, 1-{len(names)}")
-        return range(int(span[1]) - 1, int(span[2]))
-    return [find_column(entry, names)]
+    """A range stands for each of its numbers: names if all of them are, and else columns."""
+    if entry in names or not (span := re.fullmatch(r"\s*(\d+)-(\d+)\s*", entry)):
+        return [find_column(entry, names)]
+    numbers = range(int(span[1]), int(span[2]) + 1)
+    if numbers and all(str(number) in names for number in numbers):
+        return [names.index(str(number)) for number in numbers]
+    if not 0 < numbers.start < numbers.stop <= len(names) + 1:
+        raise EmgpError(f"the range {entry} is not within its columns, 1-{len(names)}")
+    return [number - 1 for number in numbers]
 
 
 def _timing(channel: Channel) -> tuple[float, str]:

@@ -36,15 +36,20 @@ def read(
 
 
 def read_blocks(
-    path: str | PathLike[str], rate: float | None = None, *, default_rate: float | None = None
+    path: str | PathLike[str],
+    rate: float | None = None,
+    *,
+    channels: Sequence[str] | str | None = None,
+    default_rate: float | None = None,
 ) -> Iterator[Recording]:
     """The samples that `read` gives, in consecutive pieces. Tables and `.npy` files come a few
     megabytes at a time, and other files whole."""
     path = Path(path)
-    if known := _from_dataset(path, rate):
+    if not channels and (known := _from_dataset(path, rate)):
         yield known[0]
         return
-    first, contents = read_file(path, Request(in_blocks=True), rate, default_rate)
+    request = replace(Request.of(channels, None), in_blocks=True)
+    first, contents = read_file(path, request, rate, default_rate)
     yield first
     with _refusing(path):
         for piece in contents.following:

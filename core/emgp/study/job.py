@@ -16,8 +16,6 @@ from emgp.errors import EmgpError
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.experiment import Experiment, Fit
 from emgp.evaluation.protocols import Fold
-from emgp.model import Model
-from emgp.options import split_options
 from emgp.plugins import create
 from emgp.recipe import seeded
 from emgp.study.keys import code_version
@@ -133,9 +131,7 @@ def _fit(job: Job, corpus: Corpus, store: Store) -> Fit:
         fit_decoder(pipeline, data.through(pipeline[:"decoder"]))
     else:
         raise EmgpError("Its tokenizer failed.")
-    name, _ = split_options(experiment.plugin)
-    model = Model.of(name, recipe, data.task, corpus.source, pipeline)
-    return Fit(model, recipe.controls(model, data) if job.tokenizer else {}, data.journal)
+    return experiment.finish(corpus, data, pipeline, controls=job.tokenizer is not None)
 
 
 def _read(job: Job, reading: Reading, corpus: Corpus, fit: Fit) -> list[Row]:

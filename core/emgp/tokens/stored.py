@@ -19,7 +19,7 @@ from emgp.dataset import Dataset, Session
 from emgp.errors import EmgpError
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import everything
-from emgp.faults import saturated
+from emgp.faults import saturated, warn_of_scale
 from emgp.gaps import GappedStream
 from emgp.model import Model
 from emgp.plugins import create
@@ -60,6 +60,8 @@ def _tokens(model: Model, halves: Halves, blocks: Iterable[Recording]) -> Iterat
     invalid, clipped = np.zeros((2, spec.width), int)
     for piece, after_gap in _pieces(blocks):
         frames = model.source.conform(piece)
+        if not stream.samples:
+            warn_of_scale(frames, model.source)
         yield (tokens := stream.push(frames, after_gap=after_gap))
         invalid += np.isnan(tokens).sum(axis=0)
         clipped += saturated(frames[:: len(frames) // _PROBES + 1])

@@ -1,5 +1,7 @@
 """The analog channels of C3D motion capture files, through ezc3d."""
 
+import logging
+import struct
 from pathlib import Path
 
 import ezc3d
@@ -7,14 +9,21 @@ import ezc3d
 from emgp import EmgpError
 from emgp.reading import Channel, Contents, Event, Request
 
+log = logging.getLogger("emgp")
+
+_HEADER = struct.Struct("<BcHHHH")
+
 
 def read(path: Path, request: Request) -> Contents:
     with path.open("rb") as file:
-        if file.read(2)[1:] != b"P":
-            raise EmgpError("it does not start as a C3D file does; export it again")
+        _, key, _, _, first, last = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
+    if key != b"P":
+        raise EmgpError("it does not start as a C3D file does; export it again")
     c3d = ezc3d.c3d(str(path))
     parameters, header = c3d["parameters"], c3d["header"]
     analogs = c3d["data"]["analogs"][0]
+    if (frames := c3d["data"]["points"].shape[2]) <= last - first:
+        log.warning("%s is cut short: it has %d of its %d frames.", path, frames, last - first + 1)
     names, units, kinds = (
         [*parameters["ANALOG"].get(key, {}).get("value", ()), *[""] * len(analogs)]
         for key in ("LABELS", "UNITS", "DESCRIPTIONS")

@@ -75,9 +75,10 @@ def _clock_of(column: int, layout: Layout) -> int | None:
 
 def _channels(head: Head, layout: Layout) -> list[Channel]:
     """The columns as channels. Where they have clocks of their own, those give their rates."""
-    roles = {layout.label, layout.markers, layout.counter, *layout.clocks}
+    roles = {layout.label: "the labels", layout.markers: "markers", layout.counter: "a counter"}
+    roles |= dict.fromkeys(layout.clocks, "the time")
     channels = [
-        replace(column, name="", emg=False) if c in roles else column
+        replace(column, name="", emg=False, role=roles[c]) if c in roles else column
         for c, column in enumerate(layout.columns)
     ]
     clocks = {

@@ -9,28 +9,14 @@ from math import nan
 from emgp import EmgpError
 
 SPACES = " "
-MISSING = (
-    "",
-    "nan",
-    "NaN",
-    "NAN",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "null",
-    "NULL",
-    "None",
-    "inf",
-    "-inf",
-    "Inf",
-    "-Inf",
-)
+MISSING = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None",
+           "inf", "-inf", "Inf", "-Inf")  # fmt: skip
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _FIGURE = re.compile(r"[-+(\u2212]?[.,]?\d[\d.,\s]{0,40}(e[-+]?\d+)?([-)]|\s?\w?V)?", re.I)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _INTEGER = re.compile(r"-?\d+")
+_ARDUINO_STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) -> ")  # as its serial monitor starts a line
 _FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
 
 
@@ -51,6 +37,8 @@ class Dialect:
 
     def cells(self, line: str) -> list[str]:
         """A row is one line, so a stray quote cannot swallow the rows below it."""
+        if stamp := _ARDUINO_STAMP.match(line):
+            line = stamp[1] + self.separator + line[stamp.end() :]
         if self.separator == SPACES:
             line = " ".join(line.split())
         if '"' in line and len(line) < csv.field_size_limit():

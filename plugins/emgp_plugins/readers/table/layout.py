@@ -11,10 +11,12 @@ from .dialect import MISSING, SPACES, is_figure, is_number
 from .head import COMMENT, Head
 
 TIME = re.compile(
-    r"(.*[\W_])?(time([\W_]?stamps?|[\W_]series)?|zeit|temps|tiempo)([\W_].*)?|t|ts|sec(ond)?s?"
+    r"(.*[\W_])?(time([\W_]?stamps?|[\W_]series)?|zeit|temps|tiempo)([\W_].*)?"
+    r"|t|ts|sec(ond)?s?|millis|micros"
 )
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3,
-           "milliseconds": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}  # fmt: skip
+           "milliseconds": 1e-3, "millis": 1e-3, "us": 1e-6, "μs": 1e-6, "micros": 1e-6,
+           "ns": 1e-9}  # fmt: skip
 
 _FIGURE = r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
 _HERTZ = re.compile(rf"{_FIGURE} ?(k)?(?:hz|sps)?", re.I)
