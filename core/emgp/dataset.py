@@ -95,9 +95,13 @@ class FileDataset(Dataset):
 
 
 def session_order(session: Session) -> tuple[object, ...]:
-    """A sort key that is natural, but puts a subject's training session first."""
+    """A sort key that is natural, but puts `train`, `pre` or `baseline` first."""
     subject, name = session
-    return natural(subject), not name.lower().startswith("train"), natural(name)
+    return (
+        natural(subject),
+        not re.match(r"train|pre(?![a-z])|baseline", name.lower()),
+        natural(name),
+    )
 
 
 def natural(name: object) -> list[int | str]:

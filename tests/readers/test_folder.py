@@ -118,3 +118,16 @@ def test_a_label_for_rest_that_the_data_lacks_is_refused(tmp_path):
         np.savetxt(tmp_path / f"{name}_1.csv", noise(400, seed=seed), delimiter=",")
     with pytest.raises(emgp.EmgpError, match="Did you mean 'relax'"):
         emgp.run("lda", data=tmp_path, rate=200, rest="relaxed")
+
+
+def test_run_names_the_sessions_on_each_side_and_an_untrained_class(tmp_path):
+    names = [f"{day}/{label}_{n}" for day in ("pre", "post") for label in GESTURES for n in (1, 2)]
+    for seed, name in enumerate([*names, "post/fsit_3"]):
+        (path := tmp_path / "data" / "ann" / f"{name}.csv").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        np.savetxt(path, noise(400, seed=seed), delimiter=",")
+    options = ("--plugin", "lda", "--rate", 200, "--out", tmp_path / "out")
+    said = cli("run", "--data", tmp_path / "data", *options).stderr
+    assert "trains on session pre, and is tested on post" in said
+    assert "training lacks: fsit." in said

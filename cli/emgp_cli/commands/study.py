@@ -6,6 +6,8 @@ from typer import Argument, Exit, Option
 from emgp.options import parse_options
 from emgp_cli.terminal import Force, Json, progress_bar, say
 
+_PRINTED = 3  # analyses; the report has them all
+
 
 def command(
     name: Annotated[
@@ -51,9 +53,11 @@ def command(
         )
     if json:
         print(found.json())
-    for key, section in [] if json else list(found.sections.items())[:1]:
+    for key, section in [] if json else list(found.sections.items())[:_PRINTED]:
         print(found.study.analyses[key].title or key)
         print(section.cells().to_string(index=False))
+    if empty := [key for key in found.study.analyses if key not in found.sections]:
+        say(f"No grid that ran has the metrics and levels of: {', '.join(empty)}.", "yellow")
     say(f"Wrote {Path(found.about['folder'], 'report.html')}, with its tables beside it.")
     if found.failures:
         say(

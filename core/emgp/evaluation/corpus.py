@@ -94,6 +94,17 @@ class Corpus:
             if a != b
         ]
 
+    def untrained(self, fold: Fold) -> list[str]:
+        """The classes that the fold tests, and of which its fit sees nothing."""
+
+        def names(selections: Iterable[Selection]) -> set[str]:
+            clips = (clip for selection in selections for clip in self.clips(selection))
+            return {name for clip in clips for name in _label_names(clip.part).values()}
+
+        if not isinstance(self.task, Classes):
+            return []
+        return sorted(names(fold.test) - names(fold.train + fold.validation))
+
     def streams(self, selection: Selection, clips: Sequence[Clip]) -> Iterator[Example]:
         """The clips as one shuffled stream, or as one each if the dataset is not spliced."""
         names = selection.subject, selection.session

@@ -91,6 +91,14 @@ def run(
         protocol = default_protocol(dataset, corpus.sessions)
         log.info("Using the %s protocol.", protocol)
     groups = sharing_a_fit(split(protocol, corpus.sessions))
+    if protocol == "cross-session":
+        _name_sessions(groups[0])
+    notes = corpus.copies() + [
+        f"{fold.name} tests classes that its training lacks: {', '.join(names)}."
+        for group in groups
+        for fold in group
+        if (names := corpus.untrained(fold))
+    ]
 
     folds: list[FoldResult] = []
     progress(0, total := len(groups) + final)
@@ -112,13 +120,21 @@ def run(
         "seed": seed,
         "final": final,
         "data_digest": corpus.digest,
-        "notes": corpus.copies(),
+        "notes": notes,
         "versions": versions(),
     }
     result = Result(about, folds, model)
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+def _name_sessions(folds: Sequence[Fold]) -> None:
+    """The order of sessions comes from their names, which the user may have meant otherwise."""
+    (first,), later = folds[0].train, ", ".join(fold.test[0].session for fold in folds)
+    log.info(
+        "Subject %s trains on session %s, and is tested on %s.", first.subject, first.session, later
+    )
 
 
 def versions() -> dict[str, str]:

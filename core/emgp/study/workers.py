@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from typing import Any
 
 from emgp.errors import EmgpError, missing_extra
@@ -41,7 +42,8 @@ class Processes:
             while waiting and self.idle:
                 executor, job = self.idle.pop(), waiting.pop()
                 try:
-                    self.busy[executor.submit(_execute_here, job)] = executor, job
+                    with _uninterrupted():
+                        self.busy[executor.submit(_execute_here, job)] = executor, job
                 except BrokenExecutor:  # it died between jobs
                     self.idle.append(self._executor())
                     waiting.append(job)
@@ -90,6 +92,16 @@ class Cluster:
         self.client.close()
 
 
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back. A process that starts meanwhile never gets one, and leaves it to us."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _died(job: Job) -> Outcome:
     return Outcome([f"{job.title}: its process died, perhaps for lack of memory."])
 
@@ -102,7 +114,6 @@ def _settle(site: Site, parent: int) -> None:
     """Starts a local worker, which ends when its study does, however that ends."""
     global _site
     _site = site
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def follow() -> None:
         while os.getppid() == parent:

@@ -24,7 +24,7 @@ class Steady(FilteredRecipe):
     """Log covariance, a linear discriminant of each gesture's phases, and a filter over those.
 
     The fit has a closed form and chooses nothing, so it also learns from the validation data,
-    unless `use_validation` is off. docs/steady.md describes the other options.
+    unless a `smoother` needs that or `use_validation` is off. docs/steady.md has the rest.
     """
 
     high_hz: PositiveFloat = 450
@@ -59,7 +59,8 @@ class Steady(FilteredRecipe):
         )
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
-        parts = (data.train, data.validation) if self.use_validation else (data.train,)
+        held_out = self.smoother or not self.use_validation
+        parts = (data.train,) if held_out else (data.train, data.validation)
         data = replace(data, train=Lazy(lambda: chain(*parts)))
         return super().fit(spec, orient(spec, _with_rest(data)))
 

@@ -78,7 +78,8 @@ class Folder(Dataset):
                 raise EmgpError(
                     f"{file.path} has no labels. "
                     "Name their column with --label-column, or say where the "
-                    "path has them, as in --pattern '{subject}/{session}/{label}_{repetition}.csv'."
+                    "path has them, as in --pattern '{subject}/{session}/{label}_{repetition}.csv' "
+                    "or '*_{label}_*.csv'."
                 )
             if not self._labelled_by_name:
                 log.info("Labels come from the file names: %s.", ", ".join(list(self._labels)[:20]))
