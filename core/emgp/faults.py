@@ -1,21 +1,19 @@
-"""Telling the user about signal that a model could not use."""
+"""Telling the user about channels that a model could not use."""
 
 import logging
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp.errors import EmgpError
+from emgp.levels import warn_of_scale
 from emgp.prediction import Prediction
 from emgp.source import Source
 
 log = logging.getLogger("emgp")
 
 _PROBES = 2048
-_STRETCH = 16  # samples that give one level
-_OTHER_SCALE = 10  # times beyond the levels of training, which no contraction or electrode explains
 
 
 def report_faults(
@@ -57,34 +55,3 @@ def saturated(samples: NDArray[Any]) -> NDArray[np.bool_]:
     wide = high - low > 16 * np.fmin.reduce(steps, initial=np.inf)
     at_rails = (np.minimum(at_low, at_high) > 0.1) & (at_low + at_high > 0.5)
     return np.asarray(wide & at_rails & (len(samples) >= 32))
-
-
-def levels(samples: NDArray[Any], stretches: int) -> NDArray[np.float64]:
-    """The mean step between samples in some short stretches, in order of size."""
-    starts = np.linspace(0, len(samples) - _STRETCH, stretches, dtype=int)
-    rows = (
-        starts[:, None] + np.arange(_STRETCH) if len(samples) >= _STRETCH else np.empty((0, 2), int)
-    )
-    found = abs(np.diff(samples[rows].astype(float), axis=1)).mean(axis=(1, 2))
-    return np.sort(found[found > 0])
-
-
-def usual_levels(streams: Iterable[NDArray[Any]]) -> tuple[float, float] | None:
-    """The quiet and the loud level of training data."""
-    found = np.concatenate([levels(samples, 256) for samples in streams])
-    quiet, loud = np.quantile(found, [0.05, 0.95]).tolist() if len(found) else (0, 0)
-    return (quiet, loud) if quiet else None
-
-
-def warn_of_scale(samples: NDArray[Any], source: Source) -> bool:
-    """Warns if a quarter of the signal is far weaker or stronger than any in training."""
-    if not source.levels or not len(found := levels(samples, 32)):
-        return False
-    (quiet, loud), low, high = source.levels, found[len(found) // 4], found[len(found) * 3 // 4]
-    if odd := bool(_OTHER_SCALE * low < quiet or high > _OTHER_SCALE * loud):
-        log.warning(
-            "The signal steps by %.2g to %.2g between samples, but in training by %.2g to %.2g. "
-            "Check its unit and gain: the outputs are not to be trusted.",
-            *(low, high, quiet, loud),
-        )
-    return odd

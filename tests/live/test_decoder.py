@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import emgp
 from emgp.live import Arrival, Decoder, JsonLines
-from emgp.live.source import LossCounter
+from emgp.live.arrival import LossCounter
 from emgp.source import Source
 from support import noise, tiny_recording, tiny_run
 

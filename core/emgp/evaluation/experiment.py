@@ -12,11 +12,12 @@ from emgp.adapter import Adapter, calibrate
 from emgp.errors import EmgpError
 from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
 from emgp.evaluation.corpus import Corpus
+from emgp.evaluation.kept import excerpt, prediction_table
 from emgp.evaluation.protocols import Fold, Selection
-from emgp.evaluation.result import FoldResult, describe_split, excerpt, prediction_table
+from emgp.evaluation.result import FoldResult, describe_split
 from emgp.evaluation.scored import Scored, baselines, measure
 from emgp.examples import Example, TrainingData
-from emgp.faults import usual_levels
+from emgp.levels import usual_levels
 from emgp.model import Model
 from emgp.options import split_options
 from emgp.pipeline import Pipeline

@@ -11,19 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from emgp.evaluation.kept import Arrays
 from emgp.evaluation.protocols import Fold
-from emgp.evaluation.scored import Scored
 from emgp.evaluation.summary import Summary
 from emgp.files import refuse_file_in_the_way, refuse_to_overwrite, staged
 from emgp.model import Model
-from emgp.task import Classes
 
 FORMAT = 1
 _OUTPUTS = ("folds", "model.safetensors", "report.html", "results.json")
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,39 +132,6 @@ def describe_split(fold: Fold) -> dict[str, Any]:
     subjects = {side: list(dict.fromkeys(s.subject for s in of)) for side, of in sides.items()}
     sessions = list(dict.fromkeys(selection.session for selection in fold.test))
     return {"name": fold.name, **subjects, "test_sessions": sessions}
-
-
-def prediction_table(streams: Sequence[Scored]) -> Arrays:
-    """The contents of `predictions.npz`; see docs/formats.md."""
-    tables = []
-    for index, scored in enumerate(streams):
-        prediction, pieces = scored.prediction, scored.example.pieces
-        table = {
-            "stream": np.full(len(prediction), index, np.int32),
-            "times": prediction.times,
-            "valid": prediction.valid,
-            "piece_stream": np.full(len(pieces), index),
-            "piece_source": np.array([piece.source for piece in pieces]),
-            "piece_span": np.array([(piece.start, piece.stop) for piece in pieces]),
-            "truth": scored.example.truth_at(prediction.times),
-        }
-        if isinstance(scored.task, Classes):
-            table["labels"] = scored.task.array[prediction.indices]
-            table["probabilities"] = prediction.probabilities
-        else:
-            table["values"] = prediction.values
-        tables.append(table)
-    return {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
-
-
-def excerpt(scored: Scored, seconds: float = 40) -> Arrays:
-    """The start of a stream, for the report's timeline."""
-    span, frames = slice(round(seconds * scored.rate)), scored.example.frames
-    return {
-        "samples": frames[span, :: frames.shape[1] // 17 + 1].copy(),
-        "truth": scored.truth[span].copy(),
-        "predicted": scored.predicted[span].copy(),
-    }
 
 
 def _file_name(name: str) -> str:

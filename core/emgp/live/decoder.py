@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from emgp.adapter import Adapter, calibrate
 from emgp.errors import EmgpError
-from emgp.faults import saturated, warn_of_scale
-from emgp.live.source import Arrival
+from emgp.faults import saturated
+from emgp.levels import warn_of_scale
+from emgp.live.arrival import Arrival, Lateness
 from emgp.model import Model
 from emgp.recording import Recording
 from emgp.spec import Chunk
@@ -23,8 +24,6 @@ log = logging.getLogger("emgp")
 Status = Literal["ok", "late", "saturated", "no signal"]
 
 _INSPECT_SECONDS = 0.25
-_CATCH_UP_SECONDS = 1.0
-_DRIFT = 0.01
 
 
 @dataclass(slots=True)
@@ -36,26 +35,6 @@ class Update:
     times: list[float]
     """In seconds of signal since decoding began, lost samples included."""
     status: Status
-
-
-class Lateness:
-    """How much later than usual samples arrive, without comparing the two machines' clocks."""
-
-    def __init__(self, limit: float) -> None:
-        self._limit, self._usual, self._punctual_at = limit, float("inf"), 0.0
-        self._late_since: float | None = None
-        self._late_by = 0.0
-
-    def is_late(self, arrival: Arrival) -> bool:
-        delay = arrival.at - arrival.stamp
-        if delay <= self._usual + self._limit:
-            self._usual = min(delay, self._usual + _DRIFT * (arrival.at - self._punctual_at))
-            self._punctual_at, self._late_since = arrival.at, None
-        elif self._late_since is None or delay < self._late_by - self._limit:  # or catching up
-            self._late_since, self._late_by = arrival.at, delay
-        elif arrival.at - self._late_since > _CATCH_UP_SECONDS:  # the source's clock had paused
-            self._usual, self._punctual_at, self._late_since = delay, arrival.at, None
-        return self._late_since is not None
 
 
 class Decoder:

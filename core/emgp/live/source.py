@@ -3,74 +3,23 @@
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp.errors import EmgpError
+from emgp.live.arrival import Arrival, LossCounter
 from emgp.live.lsl import library
 from emgp.reading import Channel, Request, voltage_unit
-from emgp.reading.clock import Times, jumps
+from emgp.reading.clock import Times
 from emgp.recording import Recording
 
 _POLL_SECONDS = 0.05
-_SHORT_LOSS_SECONDS = 0.1
 _SEARCH_SECONDS = 1.0
 _TYPES = ("EMG", "EXG")
 _MOST_SAMPLES = 1024
-
-
-@dataclass(slots=True)
-class Arrival:
-    """Samples that follow one another, or none where the source was silent for a moment."""
-
-    samples: NDArray[np.float32]
-    stamp: float
-    """The source's time stamp of the last sample."""
-    at: float
-    """When they arrived, by `time.monotonic`."""
-    lost: int = 0
-    """Samples that were lost just before. Unless there is a `gap`, rows of NaN stand for them."""
-    gap: bool = False
-    """Whether these start afresh: after a long loss, a restart, or a clock that ran backwards."""
-
-    def cut(self, count: int) -> tuple["Arrival", "Arrival | None"]:
-        """The first `count` samples, and the rest if there are more."""
-        if len(self.samples) <= count:
-            return self, None
-        rest = Arrival(self.samples[count:], self.stamp, self.at)
-        return replace(self, samples=self.samples[:count]), rest
-
-
-class LossCounter:
-    """Finds lost samples from time stamps, allowing for the jitter that the source has shown."""
-
-    def __init__(self, rate: float) -> None:
-        self._period = 1 / rate
-        self._last: float | None = None
-        self._recent = deque([self._period] * 20, maxlen=1000)
-
-    def split(self, samples: NDArray[np.float32], stamps: Times, at: float) -> Iterator[Arrival]:
-        period, times = self._period, stamps.tolist()
-        before = times[0] - period if self._last is None else self._last
-        steps = [later - earlier for earlier, later in pairwise([before, *times])]
-        self._last = times[-1]
-        history = list(self._recent) if max(steps) > 1.5 * period or min(steps) < period / 2 else []
-        self._recent.extend(steps)
-        if not history:
-            yield Arrival(samples, times[-1], at)
-            return
-        jumped = jumps(np.array(history + steps), period)[len(history) :]
-        for start, stop in pairwise(sorted({0, *np.flatnonzero(jumped).tolist(), len(times)})):
-            part = samples[start:stop]
-            lost = round(steps[start] / period) - 1 if jumped[start] else 0
-            gap = not 0 <= lost * period <= _SHORT_LOSS_SECONDS
-            if lost and not gap:
-                part = np.vstack([np.full((lost, part.shape[1]), np.nan, np.float32), part])
-            yield Arrival(part, times[stop - 1], at, max(lost, 0), gap)
 
 
 class LslSource:

@@ -2,10 +2,11 @@
 
 from emgp.nn.batches import Batch
 from emgp.nn.containers import Branches, Identity, Residual, Sequential
+from emgp.nn.device import accelerated
 from emgp.nn.layer import Layer
 from emgp.nn.losses import cross_entropy, squared_error
 from emgp.nn.primitives import Apply, Conv, Dense, Dropout, Ema, Flatten, Norm, Softmax
-from emgp.nn.training import Phase, accelerated, train
+from emgp.nn.training import Phase, train
 
 __all__ = [
     "Apply",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -19,6 +18,7 @@ from emgp.errors import EmgpError
 from emgp.examples import Example, TrainingData
 from emgp.nn.batches import Batch, Tape
 from emgp.nn.containers import Sequential
+from emgp.nn.device import accelerated
 from emgp.nn.layer import Layer
 from emgp.nn.losses import accuracy, cross_entropy
 from emgp.pipeline import Pipeline
@@ -28,8 +28,6 @@ from emgp.stage import State
 status = logging.getLogger("emgp.status")
 
 Measure = Callable[[Tensor, Batch], Tensor]
-
-_SMALL = 100_000  # parameters. Such networks train on one thread, and alike on every core count.
 
 
 @dataclass(frozen=True)
@@ -85,24 +83,6 @@ def train(pipeline: Pipeline, data: TrainingData, phase: Phase) -> None:
                 break
         if best_weights:
             trainer.network.load_state_dict(best_weights)
-
-
-@contextmanager
-def accelerated(network: torch.nn.Module, seed: int) -> Iterator[torch.device]:
-    """Keeps `network` on the best device for a repeatable training, and restores torch after it."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable GPU sums
-    threads, size = torch.get_num_threads(), sum(p.numel() for p in network.parameters())
-    torch.set_num_threads(1 if size < _SMALL else threads)
-    cudnn = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    try:
-        with cudnn, torch.random.fork_rng():
-            torch.manual_seed(seed)
-            network.to(device)
-            yield device
-    finally:
-        torch.set_num_threads(threads)
-        network.cpu().eval().zero_grad()
 
 
 class Trainer:

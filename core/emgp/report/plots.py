@@ -9,7 +9,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from emgp.evaluation.clips import Clip, splice
-from emgp.evaluation.result import Result, excerpt
+from emgp.evaluation.kept import excerpt
+from emgp.evaluation.result import Result
 from emgp.evaluation.scored import Scored
 from emgp.evaluation.summary import HEADLINES
 from emgp.prediction import Prediction

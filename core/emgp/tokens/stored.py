@@ -19,8 +19,9 @@ from emgp.dataset import Dataset, Session
 from emgp.errors import EmgpError
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import everything
-from emgp.faults import saturated, warn_of_scale
+from emgp.faults import saturated
 from emgp.gaps import GappedStream
+from emgp.levels import warn_of_scale
 from emgp.model import Model
 from emgp.plugins import create
 from emgp.recording import Recording

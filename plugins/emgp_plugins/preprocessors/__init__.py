@@ -12,4 +12,5 @@ def emgp_preprocessors() -> dict[str, Deferred]:
         "decimate": Deferred(f"{__name__}.rates:Decimate", "Keeps every nth sample"),
         "resample": Deferred(f"{__name__}.rates:Resample", "Converts between any two rates"),
         "scale": Deferred(f"{__name__}.scale:Scale", "A gain fitted on the training data"),
+        "electrodes": Deferred(f"{__name__}.electrodes:Electrodes", "Keeps a share of them"),
     }

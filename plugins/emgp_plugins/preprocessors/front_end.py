@@ -7,10 +7,10 @@ from pydantic import PositiveFloat
 from emgp import Recipe, Stage, create
 from emgp.strength import Levels
 from emgp.task import Task, classes_of
-from emgp_plugins.control.reject import Confidence, rejection
 from emgp_plugins.preprocessors.filters import Bandpass
 from emgp_plugins.preprocessors.guard import Guard
 from emgp_plugins.preprocessors.rates import LimitRate
+from emgp_plugins.smoothers.reject import Confidence, rejection
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,8 +53,3 @@ def emgp_probes() -> dict[str, Deferred]:
 @hookimpl
 def emgp_analyses() -> dict[str, Deferred]:
     return _deferred(_ANALYSES)
-
-
-@hookimpl
-def emgp_preprocessors() -> dict[str, Deferred]:
-    return _deferred({"electrodes": ("electrodes:Electrodes", "Keeps a share of the electrodes")})

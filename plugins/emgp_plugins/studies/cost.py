@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from emgp.study import Row, Trial
-from emgp_plugins.studies.electrodes import Electrodes
+from emgp_plugins.preprocessors.electrodes import Electrodes
 
 _BLOCKS, _BLOCK_MS = 60, 100
 

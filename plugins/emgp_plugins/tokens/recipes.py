@@ -7,9 +7,9 @@ from emgp import Stage
 from emgp.options import split_options
 from emgp.task import Task
 from emgp.tokens import TokenRecipe
-from emgp_plugins.control.reject import Confidence, rejection
 from emgp_plugins.preprocessors.front_end import listed_stages
 from emgp_plugins.preprocessors.guard import Guard
+from emgp_plugins.smoothers.reject import Confidence, rejection
 from emgp_plugins.tokens.signal import MaskBad
 from emgp_plugins.tokens.spar import Features, Scaling
 

@@ -15,13 +15,10 @@ from .body import Body, Wanted, joined, read_rows
 from .dialect import is_number
 from .head import Head, find_head
 from .layout import SECONDS, Layout
+from .stepped import find_stepped, split_off
 from .vendors import emg_section, find_layout
 
 log = logging.getLogger("emgp")
-
-_ELECTRODE = re.compile(r"emg|exg|^(ch|electrode)|\d$", re.I)
-_LABEL_RUN = 50
-"""A column of integers that changes this rarely, in rows, holds labels."""
 
 
 def read(path: Path, request: Request) -> Contents:
@@ -56,7 +53,7 @@ def read(path: Path, request: Request) -> Contents:
 
     blocks = read_rows(head, wanted, until)
     first = contents_of(next(blocks) if request.in_blocks else joined(blocks))
-    stepped = [] if request.channels else _stepped(first)
+    stepped = [] if request.channels else find_stepped(first)
     if stepped:
         numbers = ", ".join(str(selection.indices[at] + 1) for at in stepped)
         log.warning(
@@ -64,8 +61,8 @@ def read(path: Path, request: Request) -> Contents:
             path,
             numbers,
         )
-    following = (_split_off(contents_of(block), stepped) for block in blocks)
-    return replace(_split_off(first, stepped), following=following)
+    following = (split_off(contents_of(block), stepped) for block in blocks)
+    return replace(split_off(first, stepped), following=following)
 
 
 def _clock_of(column: int, layout: Layout) -> int | None:
@@ -149,32 +146,3 @@ def _markers(column: NDArray[np.generic]) -> dict[int, str]:
 
 def _held(labels: NDArray[np.generic]) -> NDArray[np.generic]:
     return labels[np.maximum.accumulate(np.where(labels != "", np.arange(len(labels)), 0))]
-
-
-def _stepped(contents: Contents) -> list[int]:
-    """The chosen columns that behave as labels do and no EMG does: integers that seldom change.
-
-    One that may be a dead electrode stays: it is named as a channel, or is nameless among others.
-    """
-    samples, names = contents.samples, [channel.name for channel in contents.selection.chosen]
-    lively = np.count_nonzero(np.diff(samples[:1000], axis=0), axis=0) > len(samples[:1000]) / 5
-    found = []
-    for at in np.flatnonzero(~lively).tolist() if lively.any() else ():
-        column, name = samples[:, at], names[at]
-        electrode = _ELECTRODE.search(name) if name else 0 < at < len(names) - 1
-        seldom = 0 < np.count_nonzero(np.diff(column)) <= len(column) / _LABEL_RUN
-        found += [at] if seldom and not electrode and np.array_equal(column, column.round()) else []
-    return found
-
-
-def _split_off(contents: Contents, stepped: list[int]) -> Contents:
-    """The last such column gives the labels, unless another is named so."""
-    if not stepped:
-        return contents
-    samples, indices = contents.samples, np.delete(contents.selection.indices, stepped).tolist()
-    return replace(
-        contents,
-        samples=np.delete(samples, stepped, axis=1),
-        selection=replace(contents.selection, indices=indices),
-        labels=samples[:, stepped[-1]] if contents.labels is None else contents.labels,
-    )

@@ -1,0 +1,85 @@
+"""Samples as they arrive, and what their time stamps say was lost or is late."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emgp.reading.clock import Times, jumps
+
+_SHORT_LOSS_SECONDS = 0.1
+_CATCH_UP_SECONDS = 1.0
+_DRIFT = 0.01
+
+
+@dataclass(slots=True)
+class Arrival:
+    """Samples that follow one another, or none where the source was silent for a moment."""
+
+    samples: NDArray[np.float32]
+    stamp: float
+    """The source's time stamp of the last sample."""
+    at: float
+    """When they arrived, by `time.monotonic`."""
+    lost: int = 0
+    """Samples that were lost just before. Unless there is a `gap`, rows of NaN stand for them."""
+    gap: bool = False
+    """Whether these start afresh: after a long loss, a restart, or a clock that ran backwards."""
+
+    def cut(self, count: int) -> tuple["Arrival", "Arrival | None"]:
+        """The first `count` samples, and the rest if there are more."""
+        if len(self.samples) <= count:
+            return self, None
+        rest = Arrival(self.samples[count:], self.stamp, self.at)
+        return replace(self, samples=self.samples[:count]), rest
+
+
+class LossCounter:
+    """Finds lost samples from time stamps, allowing for the jitter that the source has shown."""
+
+    def __init__(self, rate: float) -> None:
+        self._period = 1 / rate
+        self._last: float | None = None
+        self._recent = deque([self._period] * 20, maxlen=1000)
+
+    def split(self, samples: NDArray[np.float32], stamps: Times, at: float) -> Iterator[Arrival]:
+        period, times = self._period, stamps.tolist()
+        before = times[0] - period if self._last is None else self._last
+        steps = [later - earlier for earlier, later in pairwise([before, *times])]
+        self._last = times[-1]
+        history = list(self._recent) if max(steps) > 1.5 * period or min(steps) < period / 2 else []
+        self._recent.extend(steps)
+        if not history:
+            yield Arrival(samples, times[-1], at)
+            return
+        jumped = jumps(np.array(history + steps), period)[len(history) :]
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(jumped).tolist(), len(times)})):
+            part = samples[start:stop]
+            lost = round(steps[start] / period) - 1 if jumped[start] else 0
+            gap = not 0 <= lost * period <= _SHORT_LOSS_SECONDS
+            if lost and not gap:
+                part = np.vstack([np.full((lost, part.shape[1]), np.nan, np.float32), part])
+            yield Arrival(part, times[stop - 1], at, max(lost, 0), gap)
+
+
+class Lateness:
+    """How much later than usual samples arrive, without comparing the two machines' clocks."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit, self._usual, self._punctual_at = limit, float("inf"), 0.0
+        self._late_since: float | None = None
+        self._late_by = 0.0
+
+    def is_late(self, arrival: Arrival) -> bool:
+        delay = arrival.at - arrival.stamp
+        if delay <= self._usual + self._limit:
+            self._usual = min(delay, self._usual + _DRIFT * (arrival.at - self._punctual_at))
+            self._punctual_at, self._late_since = arrival.at, None
+        elif self._late_since is None or delay < self._late_by - self._limit:  # or catching up
+            self._late_since, self._late_by = arrival.at, delay
+        elif arrival.at - self._late_since > _CATCH_UP_SECONDS:  # the source's clock had paused
+            self._usual, self._punctual_at, self._late_since = delay, arrival.at, None
+        return self._late_since is not None

@@ -1,0 +1,56 @@
+"""The table that `emgp record` saves."""
+
+import csv
+import io
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from emgp.files import as_text
+from emgp.live.arrival import Arrival
+from emgp.recording import Recording
+
+_SAVE_SECONDS = 0.25
+
+
+class Writer:
+    """Appends rows to a table, which exists only once it has some."""
+
+    def __init__(self, path: Path, header: Recording) -> None:
+        self._path, self._rate = path, header.rate
+        self._file: BinaryIO | None = None
+        self._text = io.StringIO()
+        self._rows = csv.writer(self._text, lineterminator="\n")
+        self._position = self._unsaved = 0
+        unit = f" ({header.unit})" if header.unit else ""
+        names = [as_text(header.channel_name(c)) + unit for c in range(header.width)]
+        self._text.write(f"# emgp recording 1\n# rate: {header.rate:.6f} Hz\n")
+        self._rows.writerow(["time (s)", *names, "label"])
+
+    def add(self, arrival: Arrival, label: str) -> None:
+        # A gap shows in the times, as a second at least.
+        self._position += arrival.gap * max(arrival.lost, round(self._rate))
+        for row in np.asarray(arrival.samples, np.float32).astype(str).tolist():
+            self._rows.writerow([f"{self._position / self._rate:.8f}", *row, label])
+            self._position += 1
+        self._unsaved += len(arrival.samples)
+        if self._unsaved >= _SAVE_SECONDS * self._rate or not len(arrival.samples):
+            self._save()
+
+    def close(self) -> None:
+        self._save()
+        if self._file:
+            self._file.close()
+
+    def _save(self) -> None:
+        if not self._unsaved:
+            return
+        rows, self._unsaved = self._text.getvalue(), 0
+        self._text.seek(0)
+        self._text.truncate()
+        self._file = self._file or self._path.open("xb")
+        self._file.write(rows.encode())
+        self._file.flush()
+        os.fsync(self._file.fileno())
