@@ -1,7 +1,9 @@
 """Files appear whole or not at all."""
 
+import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,3 +63,9 @@ def as_text(cell: object) -> str:
     """A name as a spreadsheet cell that is never taken for a formula."""
     text = str(cell)
     return f"'{text}" if isinstance(cell, str) and text.startswith(tuple("=+-@\t\r")) else text
+
+
+def csv_line(*cells: str) -> str:
+    """Cells with the quotes that CSV needs, and no line end."""
+    csv.writer(line := StringIO()).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")

@@ -17,10 +17,10 @@ _OTHER_SCALE = 10  # times beyond the levels of training, which no contraction o
 
 def levels(samples: NDArray[Any], stretches: int) -> NDArray[np.float64]:
     """The mean step between samples in some short stretches, in order of size."""
+    if len(samples) < _STRETCH:
+        return np.empty(0)
     starts = np.linspace(0, len(samples) - _STRETCH, stretches, dtype=int)
-    rows = (
-        starts[:, None] + np.arange(_STRETCH) if len(samples) >= _STRETCH else np.empty((0, 2), int)
-    )
+    rows = starts[:, None] + np.arange(_STRETCH)
     found = abs(np.diff(samples[rows].astype(float), axis=1)).mean(axis=(1, 2))
     return np.sort(found[found > 0])
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import csv
-from io import StringIO
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp._native import decide
-from emgp.files import as_text
+from emgp.files import as_text, csv_line
 from emgp.spec import Chunk, Spec
 from emgp.task import Classes, Task
 
@@ -85,18 +83,12 @@ class Prediction:
         if isinstance(self.task, Classes):
             header = ["time", "label", *(f"p_{name}" for name in self.names)]
             header += [] if self.strength is None else ["strength"]
-            labels = [_line("", as_text(label)) for label in (*self.task.labels, "")]
+            labels = [csv_line("", as_text(label)) for label in (*self.task.labels, "")]
             columns = self.indices
-        file.write(_line(*header) + "\n")
+        file.write(csv_line(*header) + "\n")
         row, times = "%.12g%s" + ",%.7g" * self.values.shape[1] + "\n", self.times.round(6)
         for first in range(0, len(self), _ROWS_AT_ONCE):
             block = (
                 a[first : first + _ROWS_AT_ONCE].tolist() for a in (times, columns, self.values)
             )
             file.writelines(row % (t, labels[c], *v) for t, c, v in zip(*block, strict=True))
-
-
-def _line(*cells: str) -> str:
-    """Cells with the quotes that CSV needs."""
-    csv.writer(line := StringIO()).writerow(cells)
-    return line.getvalue().removesuffix("\r\n")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 from emgp import EmgpError
 from emgp.reading import Text
@@ -11,6 +12,7 @@ from emgp.reading import Text
 from .dialect import MISSING, SPACES, Dialect, find_decimal, find_separator, is_figure, is_number
 
 MAX_COLUMNS = 8192
+MAX_TITLE_LINES = 5000
 SAMPLE_ROWS = 40
 COMMENT = re.compile(r'[\s"]*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
 """Starts a comment line. A spreadsheet's error value, such as #DIV/0!, does not."""
@@ -36,7 +38,7 @@ class Head:
     def rows(self) -> int:
         """About how many the file has."""
         lines = self.text.lines
-        return self.text.path.stat().st_size * len(lines) // sum(len(line) + 1 for line in lines)
+        return self.text.path.stat().st_size * len(lines) // (sum(map(len, lines)) + len(lines))
 
     @property
     def columns(self) -> list[tuple[str, ...]]:
@@ -48,9 +50,9 @@ class Head:
 
 def find_head(text: Text) -> Head:
     """Learn the table's shape from its last lines here, then look for the first such row."""
-    content = [(n, line) for n, line in enumerate(text.lines) if not COMMENT.match(line)]
-    content = [(n, line) for n, line in content if line.strip(' \t,;|"')]
-    last = [line for _, line in content[-SAMPLE_ROWS:]]
+    filled = ((n, line) for n, line in enumerate(text.lines) if _has_content(line))
+    content = list(islice(filled, MAX_TITLE_LINES))
+    last = list(islice(filter(_has_content, reversed(text.lines)), SAMPLE_ROWS))[::-1]
     dialect = Dialect(find_separator(last))
     numeric = _numeric_columns([dialect.cells(line) for line in last])
 
@@ -86,6 +88,10 @@ def find_head(text: Text) -> Head:
         )
     decimal = find_decimal(dialect.separator, [*sample, *map(dialect.cells, last)])
     return Head(text, Dialect(dialect.separator, decimal), start, above, sample, width)
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(' \t,;|"')) and not COMMENT.match(line)
 
 
 def _tidy(line: str, dialect: Dialect) -> str:

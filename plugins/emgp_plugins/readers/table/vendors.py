@@ -21,10 +21,10 @@ _DELSYS_CHANNEL = re.compile(
 
 def emg_section(text: Text) -> tuple[Text, re.Pattern[str] | None]:
     """Vicon puts several tables in one file: keep `Devices`, and say what ends it."""
-    start = next((n for n, line in enumerate(text.lines) if _VICON_DEVICES.match(line)), None)
+    lines = text.lines if "devices" in "".join(text.lines).lower() else []
+    start = next((n for n, line in enumerate(lines) if _VICON_DEVICES.match(line)), None)
     if start is None:
         return text, None
-    lines = text.lines
     end = next((n for n in range(start, len(lines)) if _VICON_OTHER.match(lines[n])), None)
     return replace(text, lines=[""] * start + lines[start:end]), _VICON_OTHER
 
