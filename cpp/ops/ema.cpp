@@ -26,24 +26,35 @@ class Ema final : public Op {
   // Last columns first: they may spill into the next row.
   template <int Vectors>
   void average(Frames in, int left) {
-    const int width = out.width;
-    float* result = result_;
     while (left >= Vectors) {
       left -= Vectors;
-      vec mean[Vectors], alpha[Vectors];
-      EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
-        mean[v] = means_[left + v], alpha[v] = load(alpha_ + (left + v) * kLanes);
-      }
-      for (int i = left * kLanes; i < in.count * width; i += width) {
-        EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
-          const vec updated = fma(load(in.data + i + v * kLanes) - mean[v], alpha[v], mean[v]);
-          mean[v] = select(is_finite(updated), updated, mean[v]);
-          store(result + i + v * kLanes, updated);
-        }
-      }
-      EMGP_UNROLL for (int v = 0; v < Vectors; ++v) means_[left + v] = mean[v];
+      // Looking out for invalid values makes each frame wait longer for the one before.
+      if (!pass<Vectors, false>(in, left)) pass<Vectors, true>(in, left);
     }
     if constexpr (Vectors > 1) average<Vectors / 2>(in, left);
+  }
+
+  // Unless it is `Careful`, it gives up at an invalid value, and leaves the averages as they were.
+  template <int Vectors, bool Careful>
+  bool pass(Frames in, int first) {
+    const int width = out.width;
+    float* result = result_;
+    vec mean[Vectors], alpha[Vectors];
+    EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
+      mean[v] = means_[first + v], alpha[v] = load(alpha_ + (first + v) * kLanes);
+    }
+    for (int i = first * kLanes; i < in.count * width; i += width) {
+      EMGP_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const vec updated = fma(load(in.data + i + v * kLanes) - mean[v], alpha[v], mean[v]);
+        mean[v] = Careful ? select(is_finite(updated), updated, mean[v]) : updated;
+        store(result + i + v * kLanes, updated);
+      }
+    }
+    ivec spoilt{};
+    EMGP_UNROLL for (int v = 0; v < Vectors; ++v) spoilt |= ~is_finite(mean[v]);
+    if (any(spoilt)) return false;
+    EMGP_UNROLL for (int v = 0; v < Vectors; ++v) means_[first + v] = mean[v];
+    return true;
   }
 
   const float* alpha_;

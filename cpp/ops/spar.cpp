@@ -93,12 +93,21 @@ class Spar final : public Op {
 
   void append(const float* x, int count) {
     const int width = channels_;
-    for (int site = 0; site < sites_; ++site) {
-      if (channel_at_[site] < 0) continue;
-      const float* from = x + channel_at_[site];
-      float* to = samples_ + (unsigned(site) / kLanes * window_ + filled_) * kLanes +
-                  unsigned(site) % kLanes;
-      _Pragma("GCC unroll 4") for (int t = 0; t < count; ++t) to[t * kLanes] = from[t * width];
+    for (int group = 0; group < sites_; group += kLanes) {
+      float* to = samples_ + group * window_ + filled_ * kLanes;
+      const int32_t* channels = channel_at_ + group;
+      const int lanes = least(kLanes, sites_ - group);
+      bool in_a_row = lanes == kLanes && channels[0] >= 0;
+      for (int i = 1; i < lanes; ++i) in_a_row &= channels[i] == channels[0] + i;
+      for (int t = 0; in_a_row && t < count; ++t) {
+        store(to + t * kLanes, load(x + t * width + channels[0]));
+      }
+      for (int i = 0; !in_a_row && i < lanes; ++i) {
+        if (channels[i] < 0) continue;
+        const float* from = x + channels[i];
+        _Pragma("GCC unroll 4") for (int t = 0; t < count; ++t) to[t * kLanes + i] =
+            from[t * width];
+      }
     }
     filled_ += count;
   }
