@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := CMakeLists.txt $(shell find cpp -type f)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Packages are installed uncompiled, so Python has to keep the bytecode of those that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint sanitize bench
 

@@ -21,8 +21,9 @@ def levels(samples: NDArray[Any], stretches: int) -> NDArray[np.float64]:
         return np.empty(0)
     starts = np.linspace(0, len(samples) - _STRETCH, stretches, dtype=int)
     rows = starts[:, None] + np.arange(_STRETCH)
-    found = abs(np.diff(samples[rows].astype(float), axis=1)).mean(axis=(1, 2))
-    return np.sort(found[found > 0])
+    with np.errstate(invalid="ignore"):
+        found = abs(np.diff(samples[rows].astype(float), axis=1)).mean(axis=(1, 2))
+    return np.sort(found[np.isfinite(found) & (found > 0)])
 
 
 def usual_levels(streams: Iterable[NDArray[Any]]) -> tuple[float, float] | None:

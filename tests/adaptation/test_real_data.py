@@ -10,7 +10,6 @@ from emgp.catalogue import open_dataset
 from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import Selection
-from emgp.evaluation.scored import measure
 
 
 @pytest.mark.parametrize(
@@ -44,16 +43,23 @@ def awkward_calibrations(stream, rest):
     yield resting + others[: len(others) // 2]
 
 
-@pytest.mark.parametrize("name", ["ciil", "longterm-myo", "flexemg"])
-def test_no_harm(real, name):
-    """After a shift and within the first session, with full, resting and lopsided calibrations."""
-    corpus, recipe = Corpus(open_dataset(name, real(name))), emgp.create("recipes", "log-lda")
+def without_each_class(stream, rest):
+    return (
+        [stream.frames[stream.truth != label]] for label in np.unique(stream.truth) if label >= 0
+    )
+
+
+def changes(name, folder, calibrations):
+    """What adapting does to the score, within each person's first session and in their last."""
+    corpus, recipe = Corpus(open_dataset(name, folder)), emgp.create("recipes", "log-lda")
 
     def stream(clips):
         return splice(shuffled(clips, "", ""), corpus.source, corpus.task)
 
     def score(model, example):
-        return measure([emgp.Scored.of(model, example)])["window_accuracy"]
+        return emgp.create("metrics", "windows")([emgp.Scored.of(model, example)])[
+            "window_accuracy"
+        ]
 
     for _, (first, *_, last) in groupby(corpus.sessions, lambda session: session[0]):
         own, later = (corpus.clips(Selection(*session)) for session in (first, last))
@@ -64,7 +70,19 @@ def test_no_harm(real, name):
         model = emgp.Model.of("log-lda", recipe, corpus.task, corpus.source, pipeline)
         for clips in (same, later):
             calibration, test = map(stream, by_repetition(clips, repetitions(clips)[:1]))
-            for parts in awkward_calibrations(calibration, corpus.task.rest):
-                adapted = emgp.adapt(model, np.concatenate(parts))
-                if not np.array_equal(adapted.program.words, model.program.words):
-                    assert score(adapted, test) >= score(model, test) - 0.01, adapted.notes[-1]
+            before = score(model, test)
+            for parts in calibrations(calibration, corpus.task.rest):
+                yield score(emgp.adapt(model, np.concatenate(parts)), test) - before
+
+
+@pytest.mark.parametrize("name", ["ciil", "longterm-myo", "flexemg"])
+def test_no_harm_from_full_resting_and_lopsided_calibrations(real, name):
+    assert min(changes(name, real(name), awkward_calibrations)) >= -0.01
+
+
+def test_a_forgotten_gesture_seldom_does_harm(real):
+    names = "ciil", "longterm-myo", "flexemg", "myo-readings", "3dc"
+    found = np.array([c for name in names for c in changes(name, real(name), without_each_class)])
+    harmed = found[found < -0.01]
+    print(f"{len(found)} calibrations: mean {found.mean():+.3f}, and harm of {harmed.round(3)}")
+    assert len(harmed) < len(found) / 200

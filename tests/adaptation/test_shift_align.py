@@ -79,6 +79,7 @@ def test_it_reads_a_fraction_of_an_electrode():
         (lambda r: held(r, *[0] * 30, 1, 2, 3, 4, 5, 6), "mostly rest"),
         (lambda r: held(r, 2, 2, 2), "too few gestures"),
         (lambda r: held(r, *[3] * 9, 0, 1, 2), "far less than others"),
+        (lambda r: held(r, 0, 1, 2, 3, 4, 5), "seems to lack"),
         (lambda r: r.samples[:1200], "no steady stretch"),
     ],
 )

@@ -13,6 +13,8 @@ FEWEST_CLASSES, LEAST_VARIETY = 3, 0.4
 MOST_REST = 0.75
 # A new person's gestures are told apart less well, and so look less even than they are.
 LEAST_EVENNESS, LEAST_EVENNESS_OF_A_STRANGER = 0.75, 0.5
+SCANT = 0.5  # of a usual gesture's time; less is often just the onset of another class
+CLASSES_FOR_A_MERGE = 12  # among so many, two are often taken for one; pairs grow as the square
 LEAD, LEAD_IF_PARTIAL = 0.25, 0.5
 LEAST_DRIFT = 0.4  # a session's own repetitions lie up to about this far apart
 GAIN, GAIN_IF_PARTIAL = 0.03, 0.1  # in agreement with the classes that were found
@@ -37,9 +39,10 @@ class ShiftAlign(Adapter):
             what = "mostly rest" if found.seconds.argmax() == draft.rest() else "too few gestures"
             return draft.kept(f"the calibration shows {what}. Hold each gesture for 2 s")
 
-        partial, unmoved = _shortfall(found, draft), found.placement.keeps_order
         # Labels leave no doubt, and a model of many people has no placement of its own to keep.
         sure = self.labelled or draft.source.subjects > 1
+        partial = _shortfall(found, draft) or (None if sure else _lacking(found, draft))
+        unmoved = found.placement.keeps_order
         if partial and (unmoved or found.lead < LEAD_IF_PARTIAL):
             return draft.kept(f"there is no clear shift, and {partial}")
         if not sure and found.lead < LEAD:
@@ -80,6 +83,18 @@ def _shortfall(found: Survey, draft: Draft) -> str | None:
     if np.median(held) < 0.9 * ENOUGH_S:
         return "the calibration holds its gestures too briefly"
     return None
+
+
+def _lacking(found: Survey, draft: Draft) -> str | None:
+    """Which classes seem to be missing. A refit would give them parts of their neighbours."""
+    trained = np.flatnonzero(draft.source.counts)
+    held = found.seconds[trained[trained != draft.rest()]]
+    usual = np.quantile(held, 0.5, weights=held, method="inverted_cdf")
+    scant = trained[found.seconds[trained] < SCANT * usual]
+    if len(scant) <= (len(trained) / CLASSES_FOR_A_MERGE) ** 2:
+        return None
+    names = ", ".join(draft.model.task.names[index] for index in scant)
+    return f"the calibration seems to lack {names}. Hold each gesture, and rest, equally long"
 
 
 def _movement(placement: Placement, montage: Montage) -> str:
