@@ -13,6 +13,8 @@ from emgp.spec import Chunk, Spec
 from emgp.stage import Stage
 from emgp.task import Task
 
+KEPT_BYTES = 1 << 28
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -70,9 +72,33 @@ class Lazy:
         return iter(self.make())
 
 
+class _Passed:
+    """Examples as they leave a stage. A whole pass that fits in `KEPT_BYTES` is not made again."""
+
+    def __init__(self, source: Iterable[Example], stage: Stage) -> None:
+        def make() -> Iterator[Example]:
+            compiled = stage.compiled()
+            # Only what is asked for is kept, and not what it passes through on the way.
+            arriving = source._examples if isinstance(source, _Passed) else source
+            return (example.through(compiled) for example in arriving)
+
+        self._examples: Iterable[Example] = Lazy(make)
+
+    def __iter__(self) -> Iterator[Example]:
+        kept, size = [], 0
+        for example in self._examples:
+            size += example.frames.nbytes + example.truth.nbytes
+            kept.append(example)
+            if size > KEPT_BYTES:
+                kept.clear()
+            yield example
+        if size <= KEPT_BYTES:
+            self._examples = kept
+
+
 @dataclass(frozen=True)
 class TrainingData:
-    """All that fitting may see. Each pass over `train` or `validation` reruns the earlier stages.
+    """All that fitting may see. Over much data, each pass reruns the earlier stages.
 
     `journal` collects a row for each epoch, from which the report draws the learning curves.
     """
@@ -85,12 +111,7 @@ class TrainingData:
 
     def through(self, stage: Stage) -> TrainingData:
         """The same data as it leaves a fitted stage."""
-
-        def passed(examples: Iterable[Example]) -> Iterator[Example]:
-            compiled = stage.compiled()
-            return (example.through(compiled) for example in examples)
-
-        train, validation = Lazy(lambda: passed(self.train)), Lazy(lambda: passed(self.validation))
+        train, validation = _Passed(self.train, stage), _Passed(self.validation, stage)
         return replace(self, train=train, validation=validation)
 
     def kept(self) -> TrainingData:

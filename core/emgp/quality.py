@@ -1,6 +1,7 @@
 """Signal quality: what is wrong with each channel of a recording."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from emgp.faults import saturated
 from emgp.recording import Recording
 
 _BLOCK_SECONDS = 0.1
-_BLOCK_VALUES = 1 << 20
+_BLOCK_VALUES = 1 << 17
 _SPECTRA = 30
 _FLAT = 1e-3
 """Of the median channel's level."""
@@ -50,7 +51,7 @@ def assess(recording: Recording) -> Quality:
         levels = _block_levels(samples, max(8, round(recording.rate * _BLOCK_SECONDS)))
         rms = np.nan_to_num(np.sqrt(np.nanmean(levels**2, axis=0)))
         floor = np.nan_to_num(np.nanquantile(levels, 0.1, axis=0))
-    missing, clipped = np.isnan(samples).mean(axis=0), _clipped(samples)
+    missing, clipped = _missing_and_clipped(samples)
     mains_hz, mains = _mains(samples, recording.rate)
     flat = rms <= _FLAT * np.median(rms)
     usual_floor = np.median(floor[~flat]) if (~flat).sum() > 2 else 0
@@ -76,23 +77,33 @@ def assess(recording: Recording) -> Quality:
     return Quality(channels, mains_hz if faults["mains"].any() else None)
 
 
+def _pieces(samples: NDArray[Any], multiple: int = 1) -> Iterator[NDArray[Any]]:
+    """Stretches that fit the cache, as `(channels, time)`: NumPy is slow along a short last axis."""
+    step = (_BLOCK_VALUES // samples.shape[1] // multiple + 1) * multiple
+    return (samples[at : at + step].T.copy() for at in range(0, len(samples), step))
+
+
 def _block_levels(samples: NDArray[Any], size: int) -> NDArray[np.float64]:
-    size = min(size, len(samples))
-    blocks = samples[: len(samples) // size * size].reshape(-1, size, samples.shape[1])
-    parts = np.array_split(blocks, min(len(blocks), 1 + blocks.size // _BLOCK_VALUES))
-    return np.concatenate([np.nanstd(part.astype(np.float64), axis=1) for part in parts])
+    size, levels = min(size, len(samples)), []
+    for piece in _pieces(samples[: len(samples) // size * size], size):
+        deviation = np.nanstd if np.isnan(piece).any() else np.std
+        levels.append(deviation(piece.reshape(len(piece), -1, size), axis=2, dtype=float).T)
+    return np.concatenate(levels)
 
 
-def _clipped(samples: NDArray[Any]) -> NDArray[np.float64]:
-    """The share of samples that pile up at an extreme: more are at it than close to it."""
-    low, high = np.fmin.reduce(samples).astype(float), np.fmax.reduce(samples).astype(float)
-    margin = (high - low) / 20
-    piled = np.zeros(samples.shape[1])
-    for rail, near in ((low, samples < low + margin), (high, samples > high - margin)):
-        at_rail = (samples == rail).sum(axis=0)
-        beside = near.sum(axis=0) - at_rail  # none if the converter's steps are coarse
-        piled += np.where((at_rail > np.maximum(beside, 3)) & (beside > 0), at_rail, 0)
-    return piled / len(samples)
+def _missing_and_clipped(samples: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Shares of the samples. Clipped ones pile up at an extreme: more are at it than near it."""
+    extremes = [(np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)) for x in _pieces(samples)]
+    low, high = (pick.reduce(extremes, axis=(0, 1))[:, None] for pick in (np.fmin, np.fmax))
+    margin = (high.astype(float) - low) / 20
+    counts = np.zeros((5, samples.shape[1]))
+    for x in _pieces(samples):
+        marks = np.isnan(x), x == low, x == high, x < low + margin, x > high - margin
+        counts += np.bitwise_count(np.packbits(marks, axis=2)).sum(axis=2)
+    missing, at_rail, near = counts[0], counts[1:3], counts[3:]
+    beside = near - at_rail  # none if the converter's steps are coarse
+    piled = np.where((at_rail > np.maximum(beside, 3)) & (beside > 0), at_rail, 0).sum(axis=0)
+    return missing / len(samples), piled / len(samples)
 
 
 def _mains(samples: NDArray[Any], rate: float) -> tuple[int, NDArray[np.float64]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -31,29 +32,28 @@ class Clip:
     def part(self) -> Recording:
         return self.recording[self.start : self.stop]
 
-    def runs(self, values: np.ndarray) -> list[tuple[Clip, object]]:
-        """The stretches over which `values`, one for each sample, stay the same."""
-        edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
+    def runs(self, values: np.ndarray | int) -> list[tuple[Clip, Any]]:
+        """The stretches over which `values`, one or one for each sample, stay the same."""
+        values = np.atleast_1d(values)
+        changes = (np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()
         return [
             (replace(self, start=self.start + start, stop=self.start + stop), values[start])
-            for start, stop in pairwise(edges)
+            for start, stop in pairwise([0, *changes, self.stop - self.start])
         ]
 
 
 def repetitions(clips: Sequence[Clip]) -> list[int]:
-    return sorted({int(n) for clip in clips for n in np.unique(clip.part.repetition)})
+    return sorted({int(n) for clip in clips for _, n in clip.runs(clip.part.repetition)})
 
 
 def by_repetition(clips: Sequence[Clip], chosen: Collection[int]) -> tuple[list[Clip], list[Clip]]:
     """The parts that belong to the chosen repetitions, and the others."""
-    runs = [
-        run
-        for clip in clips
-        for run in clip.runs(
-            np.broadcast_to(np.isin(clip.part.repetition, list(chosen)), clip.stop - clip.start)
-        )
-    ]
-    return [clip for clip, inside in runs if inside], [clip for clip, inside in runs if not inside]
+    parts: dict[bool, list[Clip]] = {True: [], False: []}
+    for clip in clips:
+        for inside, group in groupby(clip.runs(clip.part.repetition), lambda run: run[1] in chosen):
+            adjacent = [run for run, _ in group]
+            parts[inside].append(replace(adjacent[0], stop=adjacent[-1].stop))
+    return parts[True], parts[False]
 
 
 def early_and_late(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:

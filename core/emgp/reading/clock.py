@@ -9,6 +9,7 @@ from emgp.source import same_rate
 Times = NDArray[np.float64]
 
 _JITTER_SECONDS = 0.1
+_PROBES = 100_000
 _TICKS = (1.0, 1e-3, 1e-6, 1e-9)
 
 
@@ -35,7 +36,8 @@ def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
 def usual_step(times: Times) -> float:
     """The sampling period, roughly. Spans of many samples even out rounding and bursts."""
     span = min(120, max(1, len(times) // 8))
-    return float(np.median(times[span:] - times[:-span])) / span
+    every = len(times) // _PROBES + 1
+    return float(np.median(times[span::every] - times[:-span:every])) / span
 
 
 def find_tick(times: Times, expected_rate: float | None) -> float | None:

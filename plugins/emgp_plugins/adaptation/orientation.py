@@ -41,7 +41,8 @@ def orient(spec: Spec, data: TrainingData) -> TrainingData:
     def oriented(examples: Iterable[Example]) -> Lazy:
         return Lazy(
             lambda: (
-                replace(e, frames=e.frames[:, order_of[e.subject, e.session]]) for e in examples
+                replace(e, frames=e.frames.take(order_of[e.subject, e.session], 1))
+                for e in examples
             )
         )
 

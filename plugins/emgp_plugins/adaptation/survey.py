@@ -50,7 +50,7 @@ def survey(signal: Example, source: ClassStatistics, *, cued: bool) -> Survey | 
     montage, channels = signal.spec.montage, signal.spec.width
     stage = activity(signal.spec)
     plain = signal.through(stage)
-    mirrored = stage.run(signal.frames[:, Placement(mirrored=True).order(montage, channels)])
+    mirrored = stage.run(signal.frames.take(Placement(mirrored=True).order(montage, channels), 1))
     targets = settled_targets(plain)
     segments = _cued_segments(targets) if cued else _found_segments(plain)
     if not segments:

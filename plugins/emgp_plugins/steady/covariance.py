@@ -11,6 +11,7 @@ from emgp_plugins.preprocessors.filters import Bandpass
 _EDGES_HZ = (25, 90, 210, 450)
 _HIGHEST_SPLIT = 0.3  # of the rate; a band above it would be too narrow to tell much
 _BLOCK_MS = 20
+_VALUES_AT_ONCE = 1 << 18
 _NULL = 1e-7  # of the largest eigenvalue: what rounding leaves of a flat or repeated channel
 
 
@@ -36,10 +37,11 @@ class Whiten(NativeStage):
         for example in data.train:
             whole = len(example.frames) // length * length
             blocks = example.frames[:whole].reshape(-1, length * channels)
-            norms = np.sqrt(np.einsum("ij,ij->i", blocks, blocks))
-            usable = np.isfinite(norms) & (norms > 0)
-            unit = (blocks[usable] / norms[usable, None]).reshape(-1, channels)
-            total += unit.T @ unit
+            for part in np.array_split(blocks, blocks.size // _VALUES_AT_ONCE + 1):
+                norms = np.sqrt(np.einsum("ij,ij->i", part, part))
+                usable = np.isfinite(norms) & (norms > 0)
+                unit = (part[usable] / norms[usable, None]).reshape(-1, channels)
+                total += unit.T @ unit
         if total.any():
             powers, axes = np.linalg.eigh(total / total.trace())
             gains = np.where(powers > _NULL * powers[-1], powers, np.inf) ** -0.5

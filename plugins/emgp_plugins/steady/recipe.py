@@ -18,6 +18,8 @@ from emgp_plugins.steady.states import PHASES_MS, PhaseScores, StateFilter
 
 Milliseconds = Annotated[float, Field(ge=1, le=10_000)]
 
+_PROBED_VALUES = 1 << 21
+
 
 @dataclass(frozen=True, kw_only=True)
 class Steady(FilteredRecipe):
@@ -71,7 +73,11 @@ def _with_rest(data: TrainingData) -> TrainingData:
         return data
     movement, counts = np.zeros(task.size), np.zeros(task.size)
     for example in data.train:
-        steps, truth = abs(np.diff(example.frames, axis=0)).sum(axis=1), example.truth[1:]
+        frames, every = example.frames, example.frames.size // _PROBED_VALUES + 1
+        steps, truth = (
+            abs(frames[1::every] - frames[:-1:every]).sum(axis=1),
+            example.truth[1::every],
+        )
         usable = np.isfinite(steps) & (truth >= 0)
         movement += np.bincount(truth[usable], steps[usable], task.size)
         counts += np.bincount(truth[usable], minlength=task.size)
