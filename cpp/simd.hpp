@@ -55,6 +55,11 @@ constexpr int vectors_for(int values) { return (values + kLanes - 1) / kLanes; }
 constexpr int least(int a, int b) { return a < b ? a : b; }
 constexpr int most(int a, int b) { return a < b ? b : a; }
 
+template <class T>
+EMGP_INLINE void fill(T* to, int count, T value) {
+  for (int i = 0; i < count; ++i) to[i] = value;
+}
+
 EMGP_INLINE vec load(const float* from) { return *reinterpret_cast<const unaligned_vec*>(from); }
 EMGP_INLINE void store(float* to, vec v) { *reinterpret_cast<unaligned_vec*>(to) = v; }
 EMGP_INLINE void prefetch([[maybe_unused]] const float* from, [[maybe_unused]] ptrdiff_t ahead) {
@@ -126,6 +131,17 @@ EMGP_INLINE vec lane_numbers() {
 // True in the first `count` lanes.
 EMGP_INLINE ivec first_lanes(int count) { return lane_numbers() < float(count); }
 
+// Leaves what follows the first `count` values as it is.
+EMGP_INLINE void store_first(float* to, vec v, int count) {
+#if defined(__AVX512F__) && EMGP_LANES == 16
+  _mm512_mask_storeu_ps(to, __mmask16(~(~0u << least(count, kLanes))), v);
+#else
+  if (count < kLanes) [[unlikely]]
+    v = select(first_lanes(count), v, load(to));
+  store(to, v);
+#endif
+}
+
 EMGP_INLINE vec permuted(vec v, ivec from) {
 #if defined(__clang__)
   vec result;
@@ -176,6 +192,25 @@ EMGP_INLINE vec gather(const float* from, ivec index) {
   vec v{};
   EMGP_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = from[index[i]];
   return v;
+#endif
+}
+
+// gather() from several rows, `step` apart. x86 is far faster at shuffling a few whole vectors,
+// which serves where the indices lie in short runs. It reads up to a vector past each index.
+template <int Rows>
+EMGP_INLINE void gather_rows(const float* from, ptrdiff_t step, ivec index, vec (&to)[Rows]) {
+#if defined(__FMA__)
+  fill(to, Rows, vec{});
+  for (unsigned left = (1u << kLanes) - 1; left;) {
+    const int start = index[__builtin_ctz(left)];
+    const ivec inside = uvec(index - start) < kLanes, lane = (index - start) & (kLanes - 1);
+    EMGP_UNROLL for (int r = 0; r < Rows; ++r) {
+      to[r] = select(inside, permuted(load(from + r * step + start), lane), to[r]);
+    }
+    left &= ~lane_bits(inside);
+  }
+#else
+  EMGP_UNROLL for (int r = 0; r < Rows; ++r) to[r] = gather(from + r * step, index);
 #endif
 }
 
@@ -254,11 +289,6 @@ EMGP_INLINE void copy(const float* from, int count, float* to) {
   int i = 0;
   _Pragma("GCC unroll 4") for (; i + kLanes <= count; i += kLanes) store(to + i, load(from + i));
   for (int left = count % kLanes; left > 0; --left, ++i) to[i] = from[i];
-}
-
-template <class T>
-EMGP_INLINE void fill(T* to, int count, T value) {
-  for (int i = 0; i < count; ++i) to[i] = value;
 }
 
 }  // namespace emgp::EMGP_ISA

@@ -22,6 +22,7 @@ class Nearest final : public Op {
         largest_norm_(builder.number()),
         places_(builder.allocate<Place>(builder.product(in.width / size_, in.frames))),
         last_of_tile_(builder.allocate<int>(tiles_)),
+        contenders_(builder.allocate<int>(tiles_)),
         negated_(builder.allocate<vec>(int64_t{size_} * kVectors)),
         scores_(builder.allocate<vec>(tiles_ * (kTile + 1) * kVectors)) {
     builder.require(in.width % size_ == 0, "a frame is not a whole number of vectors");
@@ -116,9 +117,14 @@ class Nearest final : public Op {
     for (int v = 0; v < Vectors; ++v) {
       const auto scores = [&](int tile) { return scores_ + (tile * Vectors + v) * (kTile + 1); };
       const vec limit = best[v] + margin[v];
-      ivec winner{}, rivals{};
+      int* listed = contenders_;  // without a branch, which no processor could predict
       for (int tile = first; tile < end; ++tile) {
-        if (!any(wanted[v] & ~(scores(tile)[kTile] > limit))) continue;
+        *listed = tile;
+        listed += any(wanted[v] & ~(scores(tile)[kTile] > limit));
+      }
+      ivec winner{}, rivals{};
+      for (const int* next = contenders_; next < listed; ++next) {
+        const int tile = *next;
         ivec code = ivec{} + tile * kTile;
         EMGP_UNROLL for (int k = 0; k < kTile; ++k, code += 1) {
           const ivec far = scores(tile)[k] > limit;
@@ -199,7 +205,8 @@ class Nearest final : public Op {
   float largest_norm_;    // squared, of a code
   Place* places_;
   int* last_of_tile_;
-  vec* negated_;  // a batch, as (size, lanes)
+  int* contenders_;  // tiles that may hold some lane's nearest code
+  vec* negated_;     // a batch, as (size, lanes)
   vec* scores_;
   float* found_;
 };

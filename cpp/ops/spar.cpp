@@ -191,9 +191,9 @@ class Spar final : public Op {
     for (int bin = 0; bin < bins; ++bin) weights[bin] = power_[first + bin] / total * fresh_share();
 
     // A few bins at a time, so that neighbouring runs find them in a host's first cache.
-    constexpr int kAtOnce = kLanes == 4 || Segments == 1 ? kBins : 4;
-    for (int bin = 0; bin < bins; bin += kAtOnce) {
-      sum_bins<Segments>(first + bin, least(kAtOnce, bins - bin), weights + bin, bin ? 1 : decay_,
+    const int at_once = kLanes == 4 || Segments == 1 || bins <= 5 ? kBins : 4;
+    for (int bin = 0; bin < bins; bin += at_once) {
+      sum_bins<Segments>(first + bin, least(at_once, bins - bin), weights + bin, bin ? 1 : decay_,
                          sums(band, 0), sums(band, 1));
     }
   }
@@ -208,15 +208,12 @@ class Spar final : public Op {
         const float *a = from + offset<Segments>(first + i),
                     *b = from + offset<Segments>(second + i);
         float *re = sums_re + slot + i, *im = sums_im + slot + i;
-        fft::Complex total{load(re) * kept, load(im) * kept};
+        fft::Complex total{};
+        if (kept != 0) total = {load(re) * kept, load(im) * kept};
         first == second ? add_bins<Segments, true>(a, a, weights, bins, total)
                         : add_bins<Segments, false>(a, b, weights, bins, total);
-        if (length - i < kLanes) [[unlikely]] {
-          const ivec inside = first_lanes(length - i);
-          total = {select(inside, total.re, load(re)), select(inside, total.im, load(im))};
-        }
-        store(re, total.re);
-        store(im, total.im);
+        store_first(re, total.re, length - i);
+        store_first(im, total.im, length - i);
       }
     }
   }
@@ -254,10 +251,12 @@ class Spar final : public Op {
         EMGP_UNROLL for (int j = 0; j <= i; ++j, ++entry) {
           const ivec slots = load_indices(patches_ + entry * channels_ + first, lanes);
           const vec sign = i == j ? vec{} : load(signs_ + (entry - i) * channels_ + first);
-          const float* from = sums_;
-          EMGP_UNROLL for (int band = 0; band < kBands; ++band, from += 2 * part_step) {
-            matrices[band][i][j].re = gather(from, slots);
-            if (i != j) matrices[band][i][j].im = gather(from + part_step, slots) * sign;
+          vec re[kBands], im[kBands];
+          gather_rows(sums_, 2 * part_step, slots, re);
+          if (i != j) gather_rows(sums_ + part_step, 2 * part_step, slots, im);
+          EMGP_UNROLL for (int band = 0; band < kBands; ++band) {
+            matrices[band][i][j].re = re[band];
+            if (i != j) matrices[band][i][j].im = im[band] * sign;
           }
           if (i == j) validity[i] = gather(validity_, slots & (slots < sites_));
         }
