@@ -3,6 +3,7 @@
 import gc
 import time
 
+import pandas as pd
 import pyarrow
 import pytest
 import torch
@@ -30,7 +31,7 @@ def earlier(pytestconfig):
 def one_thread():
     torch.set_num_threads(1)
     pyarrow.set_cpu_count(1)
-    with threadpool_limits(1):
+    with threadpool_limits(1), pd.option_context("mode.max_threads", 1):
         yield
 
 
