@@ -76,6 +76,10 @@ def test_predict_writes_the_librarys_prediction(tmp_path):
     np.testing.assert_array_equal(table["label"], expected.labels)
     np.testing.assert_allclose(table.iloc[:, 2:], expected.probabilities, rtol=1e-6)
     assert cli(*arguments).stdout == (tmp_path / "y.csv").read_text()
+    lines = [json.loads(line) for line in cli(*arguments, "--json").stdout.splitlines()]
+    assert [(line["time"], line["label"]) for line in lines] == list(
+        table.iloc[:, :2].itertuples(False)
+    )
     assert "exists" in refusal(*arguments, "--out", tmp_path / "y.csv")
     for kept in arguments[1:]:
         assert "is an input" in refusal(*arguments, "--out", kept, "--force")
