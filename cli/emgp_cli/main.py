@@ -1,5 +1,7 @@
 """The entry point, which turns a user's mistake into one line."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -45,6 +47,9 @@ def build(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # Searching libraries for cycles, on import and at exit, is otherwise a third of a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):  # users' names may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("emgp")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from emgp.pipeline import in_a_row
 from emgp.spec import Chunk, Spec
 from emgp.stage import Stage
 from emgp.task import Task
@@ -76,24 +77,26 @@ class _Passed:
     """Examples as they leave a stage. A whole pass that fits in `KEPT_BYTES` is not made again."""
 
     def __init__(self, source: Iterable[Example], stage: Stage) -> None:
-        def make() -> Iterator[Example]:
-            compiled = stage.compiled()
-            # Only what is asked for is kept, and not what it passes through on the way.
-            arriving = source._examples if isinstance(source, _Passed) else source
-            return (example.through(compiled) for example in arriving)
-
-        self._examples: Iterable[Example] = Lazy(make)
+        self._source, self._stages = source, [stage]
 
     def __iter__(self) -> Iterator[Example]:
-        kept, size = [], 0
-        for example in self._examples:
-            size += example.frames.nbytes + example.truth.nbytes
-            kept.append(example)
-            if size > KEPT_BYTES:
+        source, stages = self._source, self._stages
+        while isinstance(source, _Passed):  # one program, with nothing kept on the way
+            stages, source = source._stages + stages, source._source
+        if not stages:
+            yield from source
+            return
+        whole = in_a_row(stages, stages[0].input).compiled()
+        run, kept, size = whole.reusable(), [], 0
+        for arriving in source:
+            kept.append(
+                example := replace(arriving, frames=run(arriving.frames), spec=whole.output)
+            )
+            if (size := size + example.frames.nbytes + example.truth.nbytes) > KEPT_BYTES:
                 kept.clear()
             yield example
         if size <= KEPT_BYTES:
-            self._examples = kept
+            self._source, self._stages = kept, []
 
 
 @dataclass(frozen=True)

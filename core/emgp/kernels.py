@@ -1,6 +1,7 @@
 """The native kernels on plain arrays of any real dtype and strides."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from emgp import _native, ops, tokens
 from emgp.errors import EmgpError
 from emgp.montage import Grid, Montage
+from emgp.program import Op
 from emgp.recording import check_samples
 
 
@@ -52,11 +54,24 @@ def nearest(vectors: ArrayLike, codebook: ArrayLike) -> NDArray[np.intp]:
         raise EmgpError(
             f"Vectors (..., size) need a codebook (codes, size), not {x.shape} and {codes.shape}."
         )
+    search = _search_of(codes)
+    check_samples(rows := x.reshape(-1, codes.shape[1]))
+    found = search.start(codes.shape[1]).push(rows)
+    return np.fmax(found, -1).astype(np.intp).reshape(x.shape[:-1])
+
+
+_last_search: list[tuple[NDArray[Any], Op]] = []
+
+
+def _search_of(codes: NDArray[Any]) -> Op:
+    """Sorting a codebook takes longer than one update's search, so the last one is kept."""
+    for known, search in _last_search:
+        if np.array_equal(known, codes):
+            return search
     if codes.dtype.kind not in "fiu" or not (abs(codes) <= np.finfo(np.float32).max).all():
         raise EmgpError("The codebook must hold finite real numbers.")
-    check_samples(rows := x.reshape(-1, codes.shape[1]))
-    found = tokens.ops.nearest(codes).start(codes.shape[1]).push(rows)
-    return np.fmax(found, -1).astype(np.intp).reshape(x.shape[:-1])
+    _last_search[:] = [(codes.copy(), search := tokens.ops.nearest(codes))]
+    return search
 
 
 def match_boundaries(

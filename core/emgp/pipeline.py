@@ -103,7 +103,7 @@ class Pipeline(Group):
             parts += [Lowered(ops.chain(*native), run[0].input, run[-1].output)] if native else run
         if len(parts) == 1:
             return parts[0]
-        return _bound({str(i): part for i, part in enumerate(parts)}, self.input)
+        return in_a_row(parts, self.input)
 
     def __contains__(self, name: str) -> bool:
         return name in self.stages
@@ -123,6 +123,11 @@ class Pipeline(Group):
         stop = names.index(key.stop) if key.stop else None
         chosen = {name: self.stages[name] for name in names[first:stop]}
         return _bound(chosen, self.stages[key.start].input if key.start else self.input)
+
+
+def in_a_row(stages: Iterable[Stage], spec: Spec) -> Pipeline:
+    """A pipeline of stages that are bound already, and need no names."""
+    return _bound({str(i): stage for i, stage in enumerate(stages)}, spec)
 
 
 def _bound(stages: Mapping[str, Stage], spec: Spec) -> Pipeline:

@@ -78,7 +78,7 @@ def assess(recording: Recording) -> Quality:
 
 
 def _pieces(samples: NDArray[Any], multiple: int = 1) -> Iterator[NDArray[Any]]:
-    """Stretches that fit the cache, as `(channels, time)`: NumPy is slow along a short last axis."""
+    """Stretches that fit the cache, as `(channels, time)`: NumPy is slow along a short row."""
     step = (_BLOCK_VALUES // samples.shape[1] // multiple + 1) * multiple
     return (samples[at : at + step].T.copy() for at in range(0, len(samples), step))
 

@@ -52,6 +52,11 @@ class Spec:
         return replace(self, rate=self.rate / stride, start=self.start + first / self.rate)
 
 
+def in_parts(rows: Chunk) -> list[Chunk]:
+    """Consecutive parts, small enough that arithmetic on one stays in the processor's cache."""
+    return np.array_split(rows, rows.size // (1 << 17) + 1)
+
+
 def exact_rate(hertz: float) -> Fraction:
     """The simple fraction that a rate stands for: 1259.259259 is 34000/27."""
     return Fraction(float(hertz)).limit_denominator(1000)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -60,9 +60,13 @@ class Stage(ABC):
         """A whole stream at once."""
         return self.step(frames, self.start())[0]
 
+    def reusable(self) -> Callable[[Chunk], Chunk]:
+        """`run` for one stream after another, with what they can share set up once."""
+        return self.run
+
     def run_batch(self, streams: Chunk) -> Chunk:
         """Several whole streams of one length, `(streams, time, ...)`."""
-        return np.stack([self.run(frames) for frames in streams])
+        return np.stack(list(map(self.reusable(), streams)))
 
     def compiled(self) -> Stage:
         """The same stage, native wherever it can be."""
@@ -102,12 +106,14 @@ class NativeStage(Stage):
         frames = state.push(chunk.reshape(len(chunk), self.input.width))
         return frames.reshape(len(frames), *self.output.shape), state
 
-    def run_batch(self, streams: Chunk) -> Chunk:
-        machine, outputs = self.start(), []
-        for frames in streams:
+    def reusable(self) -> Callable[[Chunk], Chunk]:
+        machine = self.start()
+
+        def run(frames: Chunk) -> Chunk:
             machine.reset()
-            outputs.append(self.step(frames, machine)[0])
-        return np.stack(outputs)
+            return self.step(frames, machine)[0]
+
+        return run
 
 
 class Lowered(NativeStage):

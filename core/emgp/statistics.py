@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ SETTLING_MS = 250
 """Frames this soon after a change of class still show the class before."""
 
 _UNSETTLED = 1e-3  # their weight, which matters only to a class that has no others
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE = 1 << 12
 
 
 def activity(spec: Spec) -> WindowFeatures:
@@ -32,10 +32,28 @@ def activity(spec: Spec) -> WindowFeatures:
 
 def settled_targets(example: Example, settling_ms: float = SETTLING_MS) -> NDArray[np.intp]:
     """Each frame's class, or -1 where it is unknown, has just changed or the frame is invalid."""
+    frames, targets, settled = _rows(example, settling_ms)
+    return np.where(np.isfinite(frames).all(axis=1) & settled, targets, -1).astype(np.intp)
+
+
+def _rows(example: Example, settling_ms: float) -> list[NDArray[Any]]:
+    """The flat frames, their classes, and whether each class has lasted for `settling_ms`."""
     times = example.spec.times(len(example.frames))
-    now, before = (example.truth_at((times - ms / 1000).clip(min=0)) for ms in (0, settling_ms))
-    valid = np.isfinite(example.frames.reshape(len(times), example.spec.width)).all(axis=1)
-    return np.where(valid & (now == before), now, -1).astype(np.intp)
+    now, before = example.truth_at(np.maximum(times - [[0], [settling_ms / 1000]], 0))
+    return [example.frames.reshape(len(times), example.spec.width), now, now == before]
+
+
+def _joined(parts: Iterable[list[NDArray[Any]]]) -> Iterator[list[NDArray[Any]]]:
+    """The same rows in pieces of about `_ROWS_AT_ONCE`, however long the parts are."""
+    waiting, count = [], 0
+    for part in parts:
+        for first in range(0, len(part[0]), _ROWS_AT_ONCE):
+            waiting.append([array[first : first + _ROWS_AT_ONCE] for array in part])
+            if (count := count + len(waiting[-1][0])) >= _ROWS_AT_ONCE:
+                yield list(map(np.concatenate, zip(*waiting, strict=True)))
+                waiting, count = [], 0
+    if waiting:
+        yield list(map(np.concatenate, zip(*waiting, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +80,18 @@ class ClassStatistics:
     ) -> ClassStatistics:
         sums, counts, subjects = np.zeros((classes, width)), np.zeros(classes), set()
         squares = np.zeros(width if diagonal else (width, width))
-        for example in examples:
+
+        def rows(example: Example) -> list[NDArray[Any]]:
             subjects.add(example.subject)
-            targets = settled_targets(example, 0)
-            weights = np.where(settled_targets(example, settling_ms) >= 0, 1, _UNSETTLED)
-            known = np.flatnonzero(targets >= 0)
-            for rows in np.split(known, range(_ROWS_AT_ONCE, len(known), _ROWS_AT_ONCE)):
-                x = example.frames[rows].reshape(len(rows), width).astype(float)
-                members = (targets[rows] == np.arange(classes)[:, None]) * weights[rows]
-                sums, counts = sums + members @ x, counts + members.sum(axis=1)
-                x *= np.sqrt(weights[rows, None])
-                squares += np.square(x).sum(axis=0) if diagonal else x.T @ x
+            return _rows(example, settling_ms)
+
+        for frames, targets, settled in _joined(map(rows, examples)):
+            known = (targets >= 0) & np.isfinite(frames).all(axis=1)
+            x, weights = frames[known].astype(float), np.where(settled[known], 1, _UNSETTLED)
+            members = (targets[known] == np.arange(classes)[:, None]) * weights
+            sums, counts = sums + members @ x, counts + members.sum(axis=1)
+            x *= np.sqrt(weights[:, None])
+            squares += np.square(x).sum(axis=0) if diagonal else x.T @ x
         total = max(counts.sum(), _UNSETTLED)
         overall = sums.sum(axis=0) / total
         means = np.where(counts[:, None] > 0, sums / counts.clip(min=_UNSETTLED)[:, None], overall)

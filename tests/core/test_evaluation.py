@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -150,3 +151,19 @@ def test_recordings_at_two_rates_are_refused():
 def test_a_single_repetition_is_cut_in_time_within_each_trial():
     clips = Corpus(Made(repetitions=1)).clips(Selection("0", "a", ("late",)))
     assert [(clip.start, clip.stop) for clip in clips] == [(750, 1000)] * 3
+
+
+@pytest.mark.parametrize(("budget", "reads"), [(1 << 20, 2), (1000, 5)])
+def test_a_fit_keeps_a_whole_pass_if_it_is_small_enough(monkeypatch, budget, reads):
+    monkeypatch.setattr(emgp.examples, "KEPT_BYTES", budget)
+    spec, passes = emgp.Spec.signal(1000, 8), []
+    examples = [emgp.Example(noise(500, seed=n), spec, np.zeros(500), 1000) for n in range(3)]
+    stages = [emgp.create("preprocessors", name).bind(spec) for name in ("bandpass", "notch")]
+    source = emgp.examples.Lazy(lambda: passes.append(1) or examples)
+    filtered = emgp.TrainingData(source, [], None).through(stages[0])
+    next(iter(filtered.train))  # a pass that stops early is not the whole data
+    for data, depth in [(filtered, 1), (filtered.through(stages[1]), 2)] * 2:
+        for found, example in zip(data.train, examples, strict=True):
+            expected = reduce(emgp.Example.through, stages[:depth], example)
+            np.testing.assert_array_equal(found.frames, expected.frames)
+    assert len(passes) == reads

@@ -32,6 +32,14 @@ def test_each_planted_fault_is_found_and_no_other():
     assert quality.channels[4].mains == pytest.approx(800 / 1200, abs=0.04)
 
 
+def test_a_long_recording_has_the_shares_of_a_short_one():
+    short, long = (assess(emgp.Recording(np.tile(faulty(), (n, 1)), 1000)) for n in (1, 13))
+    at_rails = np.isin(faulty()[:, 2], [2960, 3040]).mean()
+    assert long.channels[2].clipped == pytest.approx(at_rails)
+    for a, b in zip(short.channels, long.channels, strict=True):
+        assert (a.rms, a.missing) == pytest.approx((b.rms, b.missing))
+
+
 def test_a_quiet_integer_signal_is_not_clipped():
     quality = assess(emgp.Recording(noise(4000).round().astype(np.int8), 200))
     assert not any(channel.problems for channel in quality.channels)

@@ -42,6 +42,13 @@ def test_where_float32_scores_cannot_tell(offset, scale):
     assert_exact(offset + scale * noise(100, 18), offset + scale * noise(200, 18, 1))
 
 
+def test_a_codebook_that_changes_in_place_is_searched_anew():
+    codebook = noise(50, 18)
+    assert kernels.nearest(codebook[7], codebook) == 7
+    codebook[3] = codebook[7]
+    assert kernels.nearest(codebook[7], codebook) == 3
+
+
 def test_vectors_halfway_between_codes():
     codebook = noise(300, 18)
     assert_exact((codebook[1:] + codebook[:-1]) / 2, codebook)

@@ -95,7 +95,7 @@ def _seconds(contents: Contents, expected_rate: float | None) -> clock.Times | N
     tick = contents.tick or clock.find_tick(times, expected_rate)
     if tick is None and expected_rate and (step := clock.usual_step(times)) > 0:
         tick = 1 / (step * expected_rate)  # a counter: it shows gaps, but no rate
-    return None if tick is None else times * tick
+    return None if tick is None else times if tick == 1 else times * tick
 
 
 def _placed(events: Sequence[Event], timing: _Timing, length: int) -> list[Annotation]:

@@ -19,13 +19,12 @@ def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
     A device's clock steps by whole periods, so one lost sample shows. Stamps that are rounded, or
     taken by a computer as packets arrive, show only a gap that is well beyond their jitter.
     """
-    periods = steps / period
-    whole = periods.round()
-    odd: NDArray[np.bool_] = whole != 1
+    odd: NDArray[np.bool_] = (steps <= period / 2) | (steps >= 1.5 * period)
     if not odd.any():
         return odd
+    periods = steps / period
     near = np.abs(steps - period) < _JITTER_SECONDS
-    uneven = np.abs(periods - whole) > 0.03
+    uneven = np.abs(periods - periods.round()) > 0.03
     if odd.mean() < 0.1 and 4 * (uneven & near).sum() <= (odd & near).sum():
         return odd
     burst = np.quantile(steps, 0.995, method="lower") if odd.mean() > 0.4 else 0
@@ -68,7 +67,7 @@ def measure(times: Times) -> tuple[float | None, list[int]]:
         return None, gaps
     rate = int(regular.sum()) / elapsed
     # Give the roundest rate that the precision of the stamps allows.
-    doubt = rate * (float(np.ptp(steps[regular])) / elapsed + 1e-9)
+    doubt = rate * (float(np.ptp(steps[regular] if gaps else steps)) / elapsed + 1e-9)
     rounded = (round(rate, digits) for digits in range(7))
     return next((r for r in rounded if r and abs(r - rate) <= doubt), rate), gaps
 
@@ -76,7 +75,7 @@ def measure(times: Times) -> tuple[float | None, list[int]]:
 def _fitted_span(times: Times) -> float:
     """The time from the first sample to the last, along the least-squares line."""
     count = len(times)
-    centred = np.arange(count) - (count - 1) / 2
+    centred = np.arange((1 - count) / 2, count / 2)
     return 12 * float(centred @ (times - times[0])) / (count * (count + 1))
 
 

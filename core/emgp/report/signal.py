@@ -25,7 +25,8 @@ def save_plot(recording: Recording, quality: Sequence[Mapping[str, Any]], path: 
     axes = figure.subplots()
     # Each column of the picture spans the extremes of its samples, so no peak is lost.
     starts = np.arange(0, len(recording), -(-len(recording) // _COLUMNS))
-    low, high = (f.reduceat(recording.samples, starts).astype(float) for f in (np.fmin, np.fmax))
+    columns = np.split(recording.samples, starts[1:])
+    low, high = (np.array([f.reduce(c) for c in columns], float) for f in (np.fmin, np.fmax))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # channels of NaN
         centre = np.nanmedian((low + high) / 2, axis=0)
         spacing = float(np.nanquantile(np.nanmax(high, axis=0) - np.nanmin(low, axis=0), 0.75))

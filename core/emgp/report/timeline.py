@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from emgp.task import Classes, Targets, Task
 
 _MOST_POINTS = 8000
+_PROBES = 20_000  # samples that set a channel's scale
 
 
 def draw_timeline(
@@ -38,10 +39,15 @@ def _draw_signal(axes: Axes, samples: NDArray[Any], rate: float) -> None:
     """Each channel's envelope, one above the other and each on its own scale."""
     step = len(samples) // 1500 + 1
     bins = samples[: len(samples) // step * step].reshape(-1, step, samples.shape[1])
-    bins = np.nan_to_num(bins - np.median(np.nan_to_num(samples[::step]), axis=0))
-    bins = bins / (2 * np.quantile(abs(bins), 0.999, axis=(0, 1))).clip(min=1e-30)
+    probes = samples[:: len(samples) // _PROBES + 1]
+    centre = np.median(np.nan_to_num(probes), axis=0)
+    scale = (2 * np.quantile(abs(np.nan_to_num(probes - centre)), 0.999, axis=0)).clip(min=1e-30)
+    edges = [
+        np.nan_to_num((edge(bins, axis=1) - centre) / scale).T
+        for edge in (np.fmin.reduce, np.fmax.reduce)
+    ]
     times = np.arange(len(bins)) * step / rate
-    for row, (low, high) in enumerate(zip(bins.min(axis=1).T, bins.max(axis=1).T, strict=True)):
+    for row, (low, high) in enumerate(zip(*edges, strict=True)):
         axes.fill_between(times, low.clip(-1) - row, high.clip(max=1) - row, color="0.3", lw=0.4)
     axes.set(yticks=[], ylabel="channels")
 

@@ -27,7 +27,10 @@ class Guard(NativeStage):
     def fit(self, data: TrainingData) -> None:
         for example in data.train:
             changed = np.ascontiguousarray((example.frames[1:] != example.frames[:-1]).T)
-            for channel, changes in enumerate(changed):
+            moves = np.count_nonzero(changed, axis=1)
+            at_most = np.where(moves, 4 * (len(example.frames) - moves), _NEVER)
+            for channel in np.flatnonzero(at_most > self.limits):
+                changes = changed[channel]
                 runs = np.diff(np.flatnonzero(changes), prepend=-1, append=len(changes))
                 limit = min(4 * runs.max(), _NEVER) if len(runs) > 1 else _NEVER
                 self.limits[channel] = max(self.limits[channel], limit)

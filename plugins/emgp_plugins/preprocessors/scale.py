@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from emgp import NativeStage, Op, Spec, TrainingData, ops
+from emgp.spec import in_parts
 
 Scaling = Literal["global", "channel", "none"]
 
@@ -29,8 +30,9 @@ class Scale(NativeStage):
             return
         energy, count = np.zeros(self.input.shape), np.zeros(self.input.shape)
         for example in data.train:
-            energy += np.nansum(np.square(example.frames, dtype=float), axis=0)
-            count += np.isfinite(example.frames).sum(axis=0)
+            for part in in_parts(example.frames):
+                energy += np.nansum(np.square(part, dtype=float), axis=0)
+                count += np.isfinite(part).sum(axis=0)
         power = energy / count.clip(min=1)
         if self.by == "global":
             power[...] = power.mean()

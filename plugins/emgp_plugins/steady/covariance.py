@@ -6,12 +6,12 @@ from math import exp
 import numpy as np
 
 from emgp import NativeStage, Op, Parallel, Pipeline, Spec, TrainingData, ops
+from emgp.spec import in_parts
 from emgp_plugins.preprocessors.filters import Bandpass
 
 _EDGES_HZ = (25, 90, 210, 450)
 _HIGHEST_SPLIT = 0.3  # of the rate; a band above it would be too narrow to tell much
 _BLOCK_MS = 20
-_VALUES_AT_ONCE = 1 << 18
 _NULL = 1e-7  # of the largest eigenvalue: what rounding leaves of a flat or repeated channel
 
 
@@ -37,7 +37,7 @@ class Whiten(NativeStage):
         for example in data.train:
             whole = len(example.frames) // length * length
             blocks = example.frames[:whole].reshape(-1, length * channels)
-            for part in np.array_split(blocks, blocks.size // _VALUES_AT_ONCE + 1):
+            for part in in_parts(blocks):
                 norms = np.sqrt(np.einsum("ij,ij->i", part, part))
                 usable = np.isfinite(norms) & (norms > 0)
                 unit = (part[usable] / norms[usable, None]).reshape(-1, channels)

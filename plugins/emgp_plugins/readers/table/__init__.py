@@ -112,7 +112,7 @@ def _without_padding(body: Body, clock: int | None, path: Path) -> Body:
 def _with_times(contents: Contents, column: NDArray[np.generic], header: Channel) -> Contents:
     if column.dtype != object:
         unit = header.unit or header.name.replace("_", " ").rpartition(" ")[2]
-        return replace(contents, times=column.astype(float), tick=SECONDS.get(unit.casefold()))
+        return replace(contents, times=np.asarray(column, float), tick=SECONDS.get(unit.casefold()))
     import pandas as pd
 
     texts = pd.Series(column, dtype=str)

@@ -22,7 +22,7 @@ from .head import COMMENT, Head
 
 log = logging.getLogger("emgp")
 
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
 
 _NO_ROW = re.compile(rf'\n(?:{COMMENT.pattern}|[ \t",;|]+$)', re.M)
 """A comment, or a line of bare separators."""
