@@ -30,9 +30,12 @@ def earlier_ratios(folder, candidates):
 
 
 def fall(before, now):
-    """What to say if the ratio has fallen by more than the two runs' noise allows."""
+    """What to say if the ratio has fallen by more than the two runs' noise allows.
+
+    Where emgp has itself become faster, only the peer's luck has changed.
+    """
     allowed = min(sum(max(2 * row["noise"], LEAST_NOISE) for row in (before, now)), 0.5)
-    if now["ratio"] >= before["ratio"] * (1 - allowed):
+    if now["ratio"] >= before["ratio"] * (1 - allowed) or now["ours_s"] < before["ours_s"]:
         return None
     return (
         f"The ratio to the peer fell from {before['ratio']:.1f} at {before['commit']} to "
