@@ -89,10 +89,10 @@ class _Passed:
         whole = in_a_row(stages, stages[0].input).compiled()
         run, kept, size = whole.reusable(), [], 0
         for arriving in source:
-            kept.append(
-                example := replace(arriving, frames=run(arriving.frames), spec=whole.output)
-            )
-            if (size := size + example.frames.nbytes + example.truth.nbytes) > KEPT_BYTES:
+            frames = run(arriving.frames).view()
+            frames.flags.writeable = False  # later stages learn from the same memory
+            kept.append(example := replace(arriving, frames=frames, spec=whole.output))
+            if (size := size + frames.nbytes + np.asarray(example.truth).nbytes) > KEPT_BYTES:
                 kept.clear()
             yield example
         if size <= KEPT_BYTES:
@@ -101,7 +101,7 @@ class _Passed:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that fitting may see. Over much data, each pass reruns the earlier stages.
+    """All that fitting may see, read-only. Over much data, each pass reruns the earlier stages.
 
     `journal` collects a row for each epoch, from which the report draws the learning curves.
     """

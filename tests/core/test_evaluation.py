@@ -166,4 +166,6 @@ def test_a_fit_keeps_a_whole_pass_if_it_is_small_enough(monkeypatch, budget, rea
         for found, example in zip(data.train, examples, strict=True):
             expected = reduce(emgp.Example.through, stages[:depth], example)
             np.testing.assert_array_equal(found.frames, expected.frames)
+            with pytest.raises(ValueError, match="read-only"):
+                found.frames[:] = 0
     assert len(passes) == reads
