@@ -38,15 +38,18 @@ def check_stage(
 ) -> Stage:
     """Fits a stage from `make` on noise, or on `data`, checks it, and returns it.
 
-    It must give the same on a rerun, be causal, give the offline output in any chunks, come back
-    unchanged from its saved weights, equal its native lowering, and recover from invalid input.
+    It must leave its input alone, give the same on a rerun, be causal, give the offline output in
+    any chunks, come back unchanged from its saved weights, equal its native lowering, and recover
+    from invalid input.
     `tolerance` is relative to the largest output. The default input is a ring of 8 at 1 kHz.
     A stage that is `fitted` already is checked as it is.
     """
     data = data or noise_data(spec or Spec.signal(1000, 8, Montage.ring(8)))
     example = next(iter(data.train))
     stage = fitted or _fitted(make, example.spec, data)
-    subject = _Subject(stage, example.frames, stage.run(example.frames.copy()), tolerance)
+    subject = _Subject(stage, example.frames, stage.run(given := example.frames.copy()), tolerance)
+    if not np.array_equal(given, example.frames, equal_nan=True):
+        raise ConformanceError("It overwrites its input, which belongs to the caller. Copy it.")
     subject.check_repeatable()
     subject.check_causal()
     subject.check_chunks(stage)

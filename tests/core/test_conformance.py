@@ -63,6 +63,11 @@ class Peeks(Faulty):
         return np.roll(chunk, -12, axis=0), state
 
 
+class Overwrites(Faulty):
+    def step(self, chunk, state):
+        return np.abs(chunk, out=chunk), state
+
+
 class Forgets(Faulty):
     def step(self, chunk, state):
         return np.cumsum(chunk, axis=0), state
@@ -101,6 +106,7 @@ class NeverRecovers(Faulty):
     ("fault", "message"),
     [
         (Peeks, "output at 0 ms depends on the input at 12 ms"),
+        (Overwrites, "overwrites its input"),
         (Forgets, "in chunks"),
         (Counts, "second time"),
         (LosesItsFit, "saved and loaded"),
