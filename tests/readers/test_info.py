@@ -91,3 +91,15 @@ def test_blocks_add_up_to_the_file(tmp_path, monkeypatch, name):
     blocks = list(read_blocks(tmp_path / name, default_rate=200))
     assert len(blocks) > 1
     np.testing.assert_array_equal(np.concatenate([b.samples for b in blocks]), noise(1000, 3))
+
+
+def test_a_gap_shows_wherever_the_blocks_are_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(body, "BLOCK_CHARACTERS", 1500)
+    for gap in range(35, 55):
+        times = (np.arange(120) + 100 * (np.arange(120) >= gap)) / 200
+        table, path = np.c_[times, noise(120, 3)], tmp_path / "a.csv"
+        np.savetxt(path, table, "%8.4f", ",", header="time (s),a,b,c", comments="")
+        first, second, _ = blocks = list(read_blocks(path))
+        assert 35 < len(first) < 54
+        assert [*first.gaps, *(len(first) + at for at in second.gaps)] == [gap]
+        assert sum(map(len, blocks)) == 120

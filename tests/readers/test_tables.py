@@ -100,6 +100,32 @@ def test_a_data_frame_with_its_index_and_dates(read, parser):
     assert recording.rate == 200
 
 
+STAMPS = {
+    "dates": lambda time: time.isoformat(timespec="milliseconds"),
+    "dates as pandas writes them": lambda time: str(time.tz_localize("Europe/Paris")),
+    "dates in UTC": lambda time: f"{time:%Y-%m-%dT%H:%M:%S.%f}Z",
+    "a clock": lambda time: f"{time:%H:%M:%S.%f}",
+    "a clock with short hours": lambda time: f"{time.hour}:{time:%M:%S.%f}",
+    "a stopwatch": lambda time: f"{time:%M:%S.%f}",
+    "a stamp missing": lambda time: "" if time.microsecond == 50_000 else str(time),
+}
+
+
+@pytest.mark.parametrize("form", STAMPS)
+def test_written_times_give_the_rate_and_the_gaps(read, parser, form):
+    steps = pd.to_timedelta(np.arange(60) * 5 + (np.arange(60) >= 41) * 500, "ms")
+    stamps = map(STAMPS[form], pd.Timestamp("2024-05-01 09:07:59.9") + steps)
+    recording = read(pd.DataFrame(SAMPLES, pd.Index(stamps, name="time"), [*"abc"]).to_csv())
+    np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
+    assert (recording.rate, recording.gaps) == (200, (41,))
+
+
+def test_dates_in_another_form_are_named_and_give_no_rate(read, parser, caplog):
+    stamps = pd.Index([f"01/05/2024 09:07:00.{n:03}" for n in range(60)], name="time")
+    assert read(pd.DataFrame(SAMPLES, stamps, [*"abc"]).to_csv(), 500).rate == 500
+    assert "'01/05/2024 09:07:00.000' are not ISO 8601" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("title", "rate"),
     [("Sampling rate: 2 kHz", 2000), ("# fs = 1259.26", 1259.26), ("Sample Rate (Hz),500", 500)],

@@ -91,6 +91,7 @@ class Contents:
     repetition: int | NDArray[np.integer] = 0
     montage: Montage = field(default_factory=Montage)
     following: Iterable["Contents"] = ()
+    """Each starts with the last sample of the one before, so that a gap between them shows."""
 
 
 @dataclass(frozen=True)

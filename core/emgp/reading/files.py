@@ -43,7 +43,7 @@ def read_blocks(
     default_rate: float | None = None,
 ) -> Iterator[Recording]:
     """The samples that `read` gives, in consecutive pieces. Tables and `.npy` files come a few
-    megabytes at a time, and other files whole."""
+    megabytes at a time, and other files whole. A piece that follows a gap has one at 0."""
     path = Path(path)
     if not channels and (known := _from_dataset(path, rate)):
         yield known[0]
@@ -53,8 +53,9 @@ def read_blocks(
     yield first
     with _refusing(path):
         for piece in contents.following:
-            if len(piece.samples):
-                yield replace(assemble(replace(piece, rate=first.rate), str(path)), rate=first.rate)
+            if len(piece.samples) > 1:
+                part = assemble(replace(piece, rate=first.rate), str(path))
+                yield replace(part[1:], rate=first.rate, gaps=tuple(gap - 1 for gap in part.gaps))
 
 
 def read_any(

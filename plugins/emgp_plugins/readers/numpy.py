@@ -37,6 +37,6 @@ def read(path: Path, request: Request) -> Contents:
     def block(start: int) -> Contents:
         """Mapped anew, so that the pages already read are given back."""
         whole = read(path, replace(request, in_blocks=False))
-        return replace(whole, samples=whole.samples[start : start + rows])
+        return replace(whole, samples=whole.samples[max(start - 1, 0) : start + rows])
 
     return replace(block(0), following=map(block, range(rows, length, rows)))

@@ -1,17 +1,17 @@
 """Text tables: plain ones, and the exports of Delsys, Noraxon, Vicon, OpenBCI and OpenSignals."""
 
 import logging
-import re
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp.reading import Channel, Contents, Request, find_column, read_text
 
-from .body import Body, Wanted, joined, read_rows
+from .body import Body, Wanted, joined, overlapping, read_rows
 from .dialect import is_number
 from .head import Head, find_head
 from .layout import SECONDS, Layout
@@ -30,18 +30,19 @@ def read(path: Path, request: Request) -> Contents:
         layout = replace(layout, label=find_column(request.label_column, names, "label column"))
     selection = request.pick(_channels(head, layout), head.rows)
     clock = _clock_of(selection.indices[0], layout)
-    counted = clock is not None and any(is_number(head.padded(row)[clock]) for row in head.sample)
+    times = [] if clock is None else [head.padded(row)[clock] for row in head.sample]
+    counted = clock if any(map(is_number, times)) else None
     wanted = Wanted(
         selection.indices,
-        [c for c in (layout.counter, clock if counted else None) if c is not None],
-        [c for c in (layout.label, layout.markers, None if counted else clock) if c is not None],
+        [c for c in (layout.counter, counted) if c is not None],
+        [c for c in (layout.label, layout.markers) if c is not None],
+        [] if clock is None or clock == counted else [clock],
     )
 
     def contents_of(body: Body) -> Contents:
-        body = _without_padding(body, clock if counted else None, path)
         contents = Contents(vendor, body.samples, selection, layout.rate)
         if clock is not None:
-            contents = _with_times(contents, body.columns[clock], layout.columns[clock])
+            contents = _with_times(contents, body.columns[clock], layout.columns[clock], times[0])
         if layout.counter is not None:
             contents = replace(contents, gaps=_skips(body.columns[layout.counter]))
         if layout.markers is not None:
@@ -51,8 +52,10 @@ def read(path: Path, request: Request) -> Contents:
             contents = replace(contents, labels=_held(labels) if layout.labels_hold else labels)
         return contents
 
-    blocks = read_rows(head, wanted, until)
-    first = contents_of(next(blocks) if request.in_blocks else joined(blocks))
+    rows = read_rows(head, wanted, until)
+    parts = rows if request.in_blocks else [joined(rows)]
+    blocks = overlapping(_without_padding(part, counted, path) for part in parts)
+    first = contents_of(next(blocks))
     stepped = [] if request.channels else find_stepped(first)
     if stepped:
         numbers = ", ".join(str(selection.indices[at] + 1) for at in stepped)
@@ -103,29 +106,17 @@ def _without_padding(body: Body, clock: int | None, path: Path) -> Body:
             log.warning(
                 f"{path.name}: {inside} rows of bare separators were read as missing samples."
             )
-    if not empty.any():
-        return body
-    columns = {c: column[~empty] for c, column in body.columns.items()}
-    return Body(body.samples[~empty], columns, body.blank[~empty])
+    return body[~empty] if empty.any() else body
 
 
-def _with_times(contents: Contents, column: NDArray[np.generic], header: Channel) -> Contents:
-    if column.dtype != object:
+def _with_times(contents: Contents, column: NDArray[Any], header: Channel, first: str) -> Contents:
+    if column.dtype.kind == "f":
         unit = header.unit or header.name.replace("_", " ").rpartition(" ")[2]
-        return replace(contents, times=np.asarray(column, float), tick=SECONDS.get(unit.casefold()))
-    import pandas as pd
-
-    texts = pd.Series(column, dtype=str)
-    if re.match(r"\d\d?:", str(column[0])):
-        hours = "" if str(column[0]).count(":") > 1 else "0:"
-        stamps = pd.to_timedelta(hours + texts, errors="coerce")
-    else:
-        dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-        stamps = dates - dates.min()
-    if stamps.isna().all():
-        log.warning("Times like %r are not ISO 8601, so gaps in them go unnoticed.", column[0])
+        return replace(contents, times=column, tick=SECONDS.get(unit.casefold()))
+    if np.isnat(column).all():
+        log.warning("Times like %r are not ISO 8601, so gaps in them go unnoticed.", first)
         return contents
-    return replace(contents, times=stamps.dt.total_seconds().to_numpy().astype(np.float64))
+    return replace(contents, times=(column - np.fmin.reduce(column)) / np.timedelta64(1, "s"))
 
 
 def _skips(counter: NDArray[np.generic]) -> list[int]:

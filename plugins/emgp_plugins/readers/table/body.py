@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,7 @@ from emgp import EmgpError
 
 from .dialect import MISSING, SPACES
 from .head import COMMENT, Head
+from .stamps import parse_stamps, parse_stamps_quickly
 
 log = logging.getLogger("emgp")
 
@@ -35,15 +36,20 @@ class Wanted:
     signals: Sequence[int]
     numbers: Sequence[int] = ()
     texts: Sequence[int] = ()
+    stamps: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
 class Body:
     samples: NDArray[np.float32]
     columns: dict[int, NDArray[np.generic]]
-    """The wanted numbers (float64) and texts (objects)."""
+    """The wanted numbers (float64), texts (objects) and stamps (datetime64)."""
     blank: NDArray[np.bool_]
     """Rows of bare separators."""
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Body":
+        columns = {c: column[rows] for c, column in self.columns.items()}
+        return Body(self.samples[rows], columns, self.blank[rows])
 
 
 def read_rows(head: Head, wanted: Wanted, until: re.Pattern[str] | None) -> Iterator[Body]:
@@ -66,6 +72,11 @@ def joined(parts: Iterator[Body]) -> Body:
     return whole
 
 
+def overlapping(parts: Iterator[Body]) -> Iterator[Body]:
+    """Each part after the first starts with the last row of the one before."""
+    return accumulate(parts, lambda before, part: joined(iter([before[-1:], part])))
+
+
 def _blocks(head: Head, until: re.Pattern[str] | None) -> Iterator[str]:
     with head.text.path.open(encoding=head.text.encoding) as file:
         for _ in range(head.start):
@@ -85,6 +96,7 @@ def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
     numeric = [*wanted.signals, *wanted.numbers]
     types = dict.fromkeys(map(str, numeric), pa.float64())
     types |= dict.fromkeys(map(str, wanted.texts), pa.dictionary(pa.int32(), pa.string()))
+    types |= dict.fromkeys(map(str, wanted.stamps), pa.string())
     try:
         table = csv.read_csv(
             pa.py_buffer(block.encode()),
@@ -109,7 +121,8 @@ def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
     for cells in (rows[str(column)] for column in wanted.texts):
         words = np.array([word.strip() for word in cells.dictionary.to_pylist()], object)
         texts.append(words[np.from_dlpack(cells.indices).astype(np.intp)])
-    return _body(values, texts, np.zeros(len(rows), bool), wanted)
+    stamps = [parse_stamps_quickly(rows[str(column)]) for column in wanted.stamps]
+    return _body(values, [*texts, *stamps], np.zeros(len(rows), bool), wanted)
 
 
 def _single_spaced(block: str) -> str:
@@ -124,8 +137,8 @@ def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) 
         earlier = islice(_blocks(head, None), block_number)
         return head.start + sum(text.count("\n") for text in earlier) + at + 1
 
-    numeric = [*wanted.signals, *wanted.numbers]
-    needed = max([*numeric, *wanted.texts]) + 1
+    numeric, written = [*wanted.signals, *wanted.numbers], [*wanted.texts, *wanted.stamps]
+    needed = max([*numeric, *written]) + 1
     lines = block.split("\n")
     values, texts, blank = [], [], []
     for at, line in enumerate(lines):
@@ -146,23 +159,22 @@ def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) 
             values.append(head.dialect.numbers(row, numeric))
         except EmgpError as fault:
             raise EmgpError(f"line {line_number(at)}, {fault}; mend or delete it") from None
-        texts.append([row[column] for column in wanted.texts])
+        texts.append([row[column] for column in written])
         blank.append(not any(row))
     table = np.array(values, np.float64).reshape(len(values), len(numeric))
-    words = np.array(texts, object).reshape(len(texts), len(wanted.texts))
-    return _body(table, list(words.T), np.array(blank, bool), wanted)
+    words, count = np.array(texts, object).reshape(len(texts), len(written)).T, len(wanted.texts)
+    stamps = [parse_stamps(column.tolist()) for column in words[count:]]
+    return _body(table, [*words[:count], *stamps], np.array(blank, bool), wanted)
 
 
 def _body(
     values: NDArray[np.float64],
-    texts: list[NDArray[np.generic]],
+    others: list[NDArray[np.generic]],
     blank: NDArray[np.bool_],
     wanted: Wanted,
 ) -> Body:
-    """From the signals and numbers side by side, and each column of texts."""
-    count = len(wanted.signals)
-    columns = dict(
-        zip([*wanted.numbers, *wanted.texts], [*values[:, count:].T, *texts], strict=True)
-    )
+    """From the signals and numbers side by side, and each column of texts and stamps."""
+    count, keys = len(wanted.signals), [*wanted.numbers, *wanted.texts, *wanted.stamps]
+    columns = dict(zip(keys, [*values[:, count:].T, *others], strict=True))
     with np.errstate(over="ignore"):
         return Body(values[:, :count].astype(np.float32, order="C"), columns, blank)

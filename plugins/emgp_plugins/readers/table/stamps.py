@@ -1,0 +1,39 @@
+"""Times that are written as ISO 8601 dates, or as a clock shows them. Any other text gives NaT."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Stamps = NDArray[np.datetime64]
+
+_CLOCK = re.compile(r"\d+:")
+_ZONED = re.compile(r":.*[Z+-]")
+
+
+def parse_stamps(texts: list[str]) -> Stamps:
+    import pandas as pd
+
+    column, first = pd.Series(texts, dtype=str).str.strip(), next(filter(None, texts), "").strip()
+    if _CLOCK.match(first):
+        hours = "" if first.count(":") > 1 else "0:"
+        spans = pd.to_timedelta(hours + column, errors="coerce")
+        return spans.to_numpy("timedelta64[ns]").view("datetime64[ns]")
+    dates = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
+    return dates.to_numpy("datetime64[ns]")
+
+
+def parse_stamps_quickly(cells: pa.StringArray) -> Stamps:
+    """The same as `parse_stamps`, by Arrow where all cells are regular."""
+    from pyarrow import compute
+
+    first = cells[0].as_py()
+    dates = (
+        compute.binary_replace_slice(cells, 0, 0, "1970-01-01 ") if _CLOCK.match(first) else cells
+    )
+    with suppress(pa.ArrowInvalid):
+        stamps = dates.cast(pa.timestamp("ns", "UTC" if _ZONED.search(first) else None))
+        return np.from_dlpack(stamps.view(pa.int64())).view("datetime64[ns]")
+    return parse_stamps(cells.to_pylist())
