@@ -49,6 +49,14 @@ def test_each_adapter_gives_a_new_model_and_leaves_the_old(plugin, adapter, tmp_
         assert not np.allclose(found[2:], old.predict(recording).values[2:], atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("adapter", ["pseudo-label", "strong"])
+def test_self_training_is_left_out_if_no_guess_lasts(adapter):
+    old, recording = model("log-lda"), tiny_recording()
+    new = emgp.adapt(old, recording[: round(0.4 * old.rate)], f"{adapter}:confidence=0")
+    assert "never sure for long enough" in new.notes[-1]
+    np.testing.assert_equal(new.pipeline()["head"].weights(), old.pipeline()["head"].weights())
+
+
 def test_labels_reach_only_an_adapter_that_declares_its_need():
     class Spy(emgp.Adapter):
         def adapt(self, model, calibration):

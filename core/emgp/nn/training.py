@@ -30,6 +30,10 @@ status = logging.getLogger("emgp.status")
 Measure = Callable[[Tensor, Batch], Tensor]
 
 
+class NothingToLearnError(EmgpError):
+    """A phase found no batch in its data."""
+
+
 @dataclass(frozen=True)
 class Phase:
     """Trains the stages from `first` to `last` together with Adam, all but the `frozen` ones.
@@ -63,7 +67,7 @@ def train(pipeline: Pipeline, data: TrainingData, phase: Phase) -> None:
     trainer = Trainer(pipeline, phase)
     tape, validation = trainer.tape(data.train), trainer.tape(data.validation)
     if not trainer.has_batches(tape):
-        raise EmgpError(
+        raise NothingToLearnError(
             "The training data holds no labelled stretch as long as the model's window."
         )
     best, best_epoch, best_weights = -inf, 0, None

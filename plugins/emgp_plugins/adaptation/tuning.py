@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +12,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from emgp import Adapter, Calibration, Model, nn, ops
+from emgp.nn.training import NothingToLearnError
 from emgp.spec import Chunk
 from emgp_plugins.adaptation.moments import alignment
 from emgp_plugins.adaptation.parts import run_until, source_slot, valid_rows
@@ -59,11 +61,7 @@ class PseudoLabel(Adapter):
     confidence: Confidence = 0.9
 
     def adapt(self, model: Model, calibration: Calibration) -> Model:
-        pipeline = model.pipeline()
-        guesses = _confident(model, calibration.samples, self.confidence)
-        if (guesses >= 0).any():
-            tune(model, pipeline, calibration.samples, guesses)
-        return model.changed(pipeline, [_self_trained(guesses)])
+        return _self_trained(model, calibration.samples, self.confidence, tune)
 
 
 @dataclass
@@ -85,11 +83,23 @@ class Strong(Adapter):
             means, shown = class_means(rows, classes, np.ones(len(rows)), model.task.size)
             shift = (source.means - scale * means)[shown].mean(axis=0)
         slot.correction = ops.affine(scale, shift)
+        aligned, done = model.changed(pipeline), "Aligned the embedding. "
+        return _self_trained(aligned, calibration.samples, self.confidence, tune_head, done)
 
-        guesses = _confident(model.changed(pipeline), calibration.samples, self.confidence)
-        if (guesses >= 0).any():
-            tune_head(model, pipeline, calibration.samples, guesses)
-        return model.changed(pipeline, [f"Aligned the embedding. {_self_trained(guesses)}"])
+
+def _self_trained(
+    model: Model, samples: Chunk, confidence: float, tuner: Callable[..., None], done: str = ""
+) -> Model:
+    guesses = _confident(model, samples, confidence)
+    try:
+        tuner(model, pipeline := model.pipeline(), samples, guesses)
+    except NothingToLearnError:
+        note = "It was never sure for long enough to self-train."
+        return replace(model, notes=(*model.notes, done + note))
+    note = (
+        f"Self-trained on the {np.mean(guesses >= 0):.0%} of the calibration that it was sure of."
+    )
+    return model.changed(pipeline, [done + note])
 
 
 def _confident(model: Model, samples: Chunk, confidence: float) -> NDArray[np.int16]:
@@ -99,12 +109,6 @@ def _confident(model: Model, samples: Chunk, confidence: float) -> NDArray[np.in
     stamps = model.output.times(len(sure)) - 1e-9
     held = np.searchsorted(stamps, model.source.spec.times(len(samples)))
     return np.append(-1, sure)[held].astype(np.int16)
-
-
-def _self_trained(guesses: NDArray[np.int16]) -> str:
-    return (
-        f"Self-trained on the {np.mean(guesses >= 0):.0%} of the calibration that it was sure of."
-    )
 
 
 def _entropy(probabilities: Tensor) -> Tensor:
