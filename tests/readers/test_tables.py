@@ -106,6 +106,7 @@ STAMPS = {
     "dates in UTC": lambda time: f"{time:%Y-%m-%dT%H:%M:%S.%f}Z",
     "a clock": lambda time: f"{time:%H:%M:%S.%f}",
     "a clock with short hours": lambda time: f"{time.hour}:{time:%M:%S.%f}",
+    "a clock with a decimal comma": lambda time: f"{time:%H:%M:%S,%f}",
     "a stopwatch": lambda time: f"{time:%M:%S.%f}",
     "a stamp missing": lambda time: "" if time.microsecond == 50_000 else str(time),
 }
@@ -118,6 +119,19 @@ def test_written_times_give_the_rate_and_the_gaps(read, parser, form):
     recording = read(pd.DataFrame(SAMPLES, pd.Index(stamps, name="time"), [*"abc"]).to_csv())
     np.testing.assert_array_equal(recording.samples, SAMPLES.astype(np.float32))
     assert (recording.rate, recording.gaps) == (200, (41,))
+
+
+def test_a_row_of_totals_under_written_times_is_refused(read, parser):
+    stamps = pd.date_range("2024-05-01", periods=60, freq="5ms", name="time")
+    with pytest.raises(emgp.EmgpError, match="line 62 has 'Total'"):
+        read(pd.DataFrame(SAMPLES, stamps, [*"abc"]).to_csv() + "Total,1,2,3\n")
+
+
+def test_utf_8_with_many_accents_is_not_taken_for_windows_1252(read):
+    stamps = pd.date_range("2024-05-13 10:00", periods=60, freq="5ms", name="time")
+    for label in ("Fuë Fötö-Fuçrövé", "éééé", "öffnen", "握る"):
+        frame = pd.DataFrame(SAMPLES, stamps, [*"abc"]).assign(label=label)
+        assert read(frame.to_csv()).labels[0] == label
 
 
 def test_dates_in_another_form_are_named_and_give_no_rate(read, parser, caplog):

@@ -30,7 +30,10 @@ def read_text(path: Path, limit: int = HEAD_BYTES) -> Text:
         whole = not file.read(1)
     if not whole:
         data = data.rstrip(_NON_ASCII)  # never end inside a character
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
+    # Among numbers there are too few words to judge by, and accents are not valid UTF-8 by chance.
+    accented = (found for found in readings if found.encoding == "utf_8" and found.multi_byte_usage)
+    decoded = next(accented, readings.best())
     if decoded is None or "\0\0" in str(decoded):
         raise EmgpError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252, nor a format that "

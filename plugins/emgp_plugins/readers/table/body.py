@@ -19,7 +19,7 @@ from emgp import EmgpError
 
 from .dialect import MISSING, SPACES
 from .head import COMMENT, Head
-from .stamps import parse_stamps, parse_stamps_quickly
+from .stamps import parse_stamps, parse_stamps_quickly, stray_row
 
 log = logging.getLogger("emgp")
 
@@ -117,12 +117,15 @@ def _parse_quickly(block: str, head: Head, wanted: Wanted) -> Body | None:
     values = rows.select(list(map(str, numeric))).to_tensor(True, row_major=False).to_numpy()
     if (0 not in numeric or np.isnan(values[:, 0]).any()) and _NO_ROW.search("\n" + block):
         return None
-    texts = []
+    texts: list[NDArray[np.generic]] = []
     for cells in (rows[str(column)] for column in wanted.texts):
         words = np.array([word.strip() for word in cells.dictionary.to_pylist()], object)
         texts.append(words[np.from_dlpack(cells.indices).astype(np.intp)])
-    stamps = [parse_stamps_quickly(rows[str(column)]) for column in wanted.stamps]
-    return _body(values, [*texts, *stamps], np.zeros(len(rows), bool), wanted)
+    for column in wanted.stamps:
+        if (stamps := parse_stamps_quickly(rows[str(column)])) is None:
+            return None
+        texts.append(stamps)
+    return _body(values, texts, np.zeros(len(rows), bool), wanted)
 
 
 def _single_spaced(block: str) -> str:
@@ -140,7 +143,7 @@ def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) 
     numeric, written = [*wanted.signals, *wanted.numbers], [*wanted.texts, *wanted.stamps]
     needed = max([*numeric, *written]) + 1
     lines = block.split("\n")
-    values, texts, blank = [], [], []
+    values, texts, blank, places = [], [], [], []
     for at, line in enumerate(lines):
         if not line.strip(" \x1a") or COMMENT.match(line):
             continue
@@ -161,9 +164,16 @@ def _parse_carefully(block: str, block_number: int, head: Head, wanted: Wanted) 
             raise EmgpError(f"line {line_number(at)}, {fault}; mend or delete it") from None
         texts.append([row[column] for column in written])
         blank.append(not any(row))
+        places.append(at)
     table = np.array(values, np.float64).reshape(len(values), len(numeric))
     words, count = np.array(texts, object).reshape(len(texts), len(written)).T, len(wanted.texts)
     stamps = [parse_stamps(column.tolist()) for column in words[count:]]
+    for cells, times in zip(words[count:], stamps, strict=True):
+        if (stray := stray_row(cells.tolist(), times)) is not None:
+            raise EmgpError(
+                f"line {line_number(places[stray])} has {cells[stray]!r} where other rows have a "
+                "time; mend or delete it"
+            )
     return _body(table, [*words[:count], *stamps], np.array(blank, bool), wanted)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .dialect import MISSING
+
 Stamps = NDArray[np.datetime64]
 
 _CLOCK = re.compile(r"\d+:")
@@ -16,7 +18,8 @@ _ZONED = re.compile(r":.*[Z+-]")
 def parse_stamps(texts: list[str]) -> Stamps:
     import pandas as pd
 
-    column, first = pd.Series(texts, dtype=str).str.strip(), next(filter(None, texts), "").strip()
+    column = pd.Series(texts, dtype=str).str.strip().str.replace(",", ".")
+    first = next(filter(None, texts), "").strip()
     if _CLOCK.match(first):
         hours = "" if first.count(":") > 1 else "0:"
         spans = pd.to_timedelta(hours + column, errors="coerce")
@@ -25,8 +28,15 @@ def parse_stamps(texts: list[str]) -> Stamps:
     return dates.to_numpy("datetime64[ns]")
 
 
-def parse_stamps_quickly(cells: pa.StringArray) -> Stamps:
-    """The same as `parse_stamps`, by Arrow where all cells are regular."""
+def stray_row(texts: list[str], stamps: Stamps) -> int | None:
+    """The first with other text among the times, such as a row of totals."""
+    unread = np.flatnonzero(np.isnat(stamps)).tolist()
+    strays = (row for row in unread if texts[row].strip() not in (*MISSING, "NaT"))
+    return next(strays, None) if len(unread) < len(stamps) else None
+
+
+def parse_stamps_quickly(cells: pa.StringArray) -> Stamps | None:
+    """The same as `parse_stamps`, by Arrow where all cells are regular. None if a row strays."""
     from pyarrow import compute
 
     first = cells[0].as_py()
@@ -36,4 +46,5 @@ def parse_stamps_quickly(cells: pa.StringArray) -> Stamps:
     with suppress(pa.ArrowInvalid):
         stamps = dates.cast(pa.timestamp("ns", "UTC" if _ZONED.search(first) else None))
         return np.from_dlpack(stamps.view(pa.int64())).view("datetime64[ns]")
-    return parse_stamps(cells.to_pylist())
+    stamps = parse_stamps(texts := cells.to_pylist())
+    return stamps if stray_row(texts, stamps) is None else None
