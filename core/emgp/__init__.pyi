@@ -1,6 +1,7 @@
 from . import kernels as kernels
 from . import nn as nn
 from . import ops as ops
+from . import quality as quality
 from . import study as study
 from . import tokens as tokens
 from .adapter import Adapter as Adapter

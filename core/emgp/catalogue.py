@@ -37,7 +37,8 @@ def open_dataset(
     if data and not roots:
         raise EmgpError(f"The dataset {name} reads no files. Drop --data, or name another.")
     if roots and not roots[0].exists():
-        remedy = "Check --data." if data else f"Pass --data, or run: emgp datasets fetch {name}"
+        hosted = f", or run: emgp datasets fetch {name}" * bool(getattr(_factory(name), "urls", ()))
+        remedy = "Check --data." if data else f"Pass --data{hosted}."
         raise EmgpError(f"There is no {roots[0]}. {remedy}")
     dataset: Dataset = create("datasets", choice, *roots, options=options)
     return dataset

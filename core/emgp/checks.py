@@ -46,9 +46,10 @@ def check_stage(
     """
     data = data or noise_data(spec or Spec.signal(1000, 8, Montage.ring(8)))
     example = next(iter(data.train))
+    frames = example.frames.copy()
     stage = fitted or _fitted(make, example.spec, data)
-    subject = _Subject(stage, example.frames, stage.run(given := example.frames.copy()), tolerance)
-    if not np.array_equal(given, example.frames, equal_nan=True):
+    subject = _Subject(stage, frames, stage.run(given := example.frames.copy()), tolerance)
+    if not np.array_equal(given, frames, equal_nan=True):
         raise ConformanceError("It overwrites its input, which belongs to the caller. Copy it.")
     subject.check_repeatable()
     subject.check_causal()

@@ -88,8 +88,8 @@ class FileDataset(Dataset):
         return path.name if path == self.root else path.relative_to(self.root).as_posix()
 
     def find(self, pattern: str) -> list[Path]:
-        """The paths at any depth that match, in natural order; at least one."""
-        if not (paths := sorted(self.root.rglob(pattern), key=natural)):
+        """The files at any depth that match, in natural order; at least one."""
+        if not (paths := sorted(filter(Path.is_file, self.root.rglob(pattern)), key=natural)):
             raise EmgpError(f"There is nothing like {pattern} in {self.root}. Check --data.")
         return paths
 

@@ -105,9 +105,14 @@ class Model:
         return Stream(self.runner, self.task)
 
     def conform(self, recording: Recording | ArrayLike) -> NDArray[Any]:
-        """The samples as the model takes them. A bare array is taken to be in its rate and unit."""
+        """The samples as the model takes them. An array or data frame is taken to be in its rate
+        and unit."""
         if not isinstance(recording, Recording):
-            recording = Recording(np.asarray(recording), self.rate)
+            columns = tuple(getattr(recording, "columns", ()))
+            named = columns and self.source.channels and all(isinstance(c, str) for c in columns)
+            recording = Recording(
+                np.asarray(recording), self.rate, None, columns if named else None
+            )
         samples = self.source.conform(recording)
         if len(samples) < (needed := max(ceil(self.window * self.rate - 1e-6), 1)):
             raise EmgpError(

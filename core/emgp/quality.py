@@ -116,7 +116,7 @@ def _mains(samples: NDArray[Any], rate: float) -> tuple[int, NDArray[np.float64]
         0, len(samples) - size, min(_SPECTRA, len(samples) // size), dtype=int
     ):
         second = samples[start : start + size].astype(np.float64)
-        second = np.nan_to_num(second - second.mean(axis=0))
+        second = np.ma.masked_invalid(second).anom(axis=0).filled(0)
         power += np.abs(np.fft.rfft(second * np.hanning(size)[:, None], axis=0)) ** 2
     total = np.maximum(power[10:].sum(axis=0), np.finfo(float).tiny)
     shares = {hertz: power[hertz - 2 : hertz + 3].sum(axis=0) / total for hertz in (50, 60)}

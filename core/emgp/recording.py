@@ -71,11 +71,12 @@ class Recording:
             raise EmgpError(f"There are {len(self.channels)} names for {width} channels.")
         if (highest := max(self.montage.channels, default=0)) >= width:
             raise EmgpError(f"The montage needs {highest + 1} channels; the recording has {width}.")
-        for name, values in self._per_sample().items():
+        for name, values in self.per_sample().items():
             if len(values) != length:
                 raise EmgpError(f"'{name}' has {len(values)} rows for {length} samples.")
 
-    def _per_sample(self) -> dict[str, Any]:
+    def per_sample(self) -> dict[str, Any]:
+        """The fields that have a row for each sample."""
         fields = {name: getattr(self, name) for name in _PER_SAMPLE}
         return {name: values for name, values in fields.items() if np.ndim(values)}
 
@@ -84,14 +85,16 @@ class Recording:
 
     def __getitem__(self, span: slice) -> Recording:
         """The samples in `span` with their labels, as a view."""
-        first, last, _ = span.indices(len(self))
+        first, last, step = span.indices(len(self))
+        if step != 1:
+            raise EmgpError("A slice of a recording takes no step, since its rate would be wrong.")
         inside = self.gaps[bisect_right(self.gaps, first) : bisect_left(self.gaps, last)]
         notes = (
             Annotation(max(start, first) - first, min(stop, last) - first, text)
             for start, stop, text in self.annotations
             if start < last and max(stop, start + 1) > first
         )
-        parts = {name: rows[span] for name, rows in self._per_sample().items()}
+        parts = {name: rows[span] for name, rows in self.per_sample().items()}
         return replace(
             self, gaps=tuple(gap - first for gap in inside), annotations=tuple(notes), **parts
         )
@@ -105,9 +108,9 @@ class Recording:
         if (labels := self.labels) is None or not len(self):
             return []
         valid = np.ones(len(self), bool) if self.valid is None else self.valid
-        starts = np.flatnonzero(
-            np.r_[True, (labels[1:] != labels[:-1]) | (valid[1:] != valid[:-1])]
-        )
+        valid = valid & ~np.isnan(labels) if labels.dtype.kind == "f" else valid
+        changes = ((labels[1:] != labels[:-1]) & valid[1:]) | (valid[1:] != valid[:-1])
+        starts = np.flatnonzero(np.r_[True, changes])
         names = [
             a if b else None for a, b in zip(labels[starts].tolist(), valid[starts], strict=True)
         ]

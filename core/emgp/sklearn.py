@@ -18,6 +18,8 @@ from emgp.model import Model
 from emgp.montage import Montage
 from emgp.options import split_options
 from emgp.plugins import create
+from emgp.reading import montage_for
+from emgp.recording import Recording
 from emgp.source import Source
 from emgp.spec import Spec
 from emgp.task import Classes
@@ -36,7 +38,7 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recipe: str = "log-lda",
         rate: float = 1000.0,
         options: Mapping[str, Any] | None = None,
-        montage: Montage | None = None,
+        montage: Montage | str | None = None,
         random_state: int = 0,
     ) -> None:
         self.recipe, self.rate, self.options = recipe, rate, options
@@ -51,7 +53,9 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise EmgpError("Training needs two classes, and y has one class.")
         task = Classes(tuple(self.classes_.tolist()), tuple(map(str, self.classes_)))
         (_, length, channels), rate = windows.shape, self.rate
-        spec = Spec.signal(rate, channels, self.montage)
+        if isinstance(montage := self.montage, str):
+            montage = montage_for(montage, Recording(windows[0], rate))
+        spec = Spec.signal(rate, channels, montage)
         train: list[Example] = []
         validation: list[Example] = []
         for index in range(task.size):
@@ -76,7 +80,9 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_.conform(windows[0])
         last = self.model_.runner.run_batch(windows)[:, -1, : len(self.classes_)].astype(float)
         if len(unusable := np.flatnonzero(np.isnan(last[:, 0]))):
-            raise EmgpError(f"Window {unusable[0]} has a flat channel, so it has no decision.")
+            raise EmgpError(
+                f"Window {unusable[0]} has no decision: a channel is flat, or `reject` is set."
+            )
         return np.asarray(last / last.sum(axis=1, keepdims=True))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

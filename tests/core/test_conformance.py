@@ -68,6 +68,11 @@ class Overwrites(Faulty):
         return np.abs(chunk, out=chunk), state
 
 
+class OverwritesInFit(Faulty):
+    def fit(self, data):
+        next(iter(data.train)).frames[:] -= 1
+
+
 class Forgets(Faulty):
     def step(self, chunk, state):
         return np.cumsum(chunk, axis=0), state
@@ -107,6 +112,7 @@ class NeverRecovers(Faulty):
     [
         (Peeks, "output at 0 ms depends on the input at 12 ms"),
         (Overwrites, "overwrites its input"),
+        (OverwritesInFit, "overwrites its input"),
         (Forgets, "in chunks"),
         (Counts, "second time"),
         (LosesItsFit, "saved and loaded"),

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emgp
+from emgp.evaluation.clips import Clip, early_and_late, first_repetitions
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.protocols import PROTOCOLS, Selection, split
 from emgp.plugins import registry
@@ -169,3 +170,29 @@ def test_a_fit_keeps_a_whole_pass_if_it_is_small_enough(monkeypatch, budget, rea
             with pytest.raises(ValueError, match="read-only"):
                 found.frames[:] = 0
     assert len(passes) == reads
+
+
+@given(st.lists(st.sets(st.integers(1, 30), min_size=1, max_size=9), min_size=2, max_size=4))
+def test_every_class_is_held_out_however_its_takes_are_numbered(takes):
+    clips = [
+        Clip.whole(emgp.Recording(noise(40), 200, labels=np.full(40, label), repetition=number))
+        for label, numbers in enumerate(takes)
+        for number in numbers
+    ]
+
+    def samples(half, label):
+        own = (clip for clip in half if clip.recording.labels[0] == label)
+        return sorted((c.recording.repetition, n) for c in own for n in range(c.start, c.stop))
+
+    for label, numbers in enumerate(takes):
+        early, late = (samples(half, label) for half in early_and_late(clips))
+        assert early + late == samples(clips, label)
+        assert len(late) == {1: 10, 6: 80, 7: 80, 8: 80, 9: 80}.get(len(numbers), 40)
+        assert samples(first_repetitions(clips, 1)[0], label) == (early + late)[:40]
+
+
+def test_a_plot_that_the_run_has_nothing_for_says_so():
+    result = emgp.run("log-lda", dataset=Made(), jobs=1)
+    for plot, cause in (emgp.plots.learning, "no epochs"), (emgp.plots.adaptation, "no adapter"):
+        with pytest.raises(emgp.EmgpError, match=cause):
+            plot(result)

@@ -5,6 +5,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -185,3 +186,15 @@ def test_channels_counted_from_zero_stand_for_those_counted_from_one():
     np.testing.assert_array_equal(source.conform(named("012")), np.eye(3))
     with pytest.raises(emgp.EmgpError, match="Name them alike"):
         source.conform(named("234"))
+
+
+def test_a_data_frames_columns_are_taken_by_name(model, samples):
+    names = tuple("abcdefgh")
+    named = replace(model, source=replace(model.source, channels=names))
+    frame = pd.DataFrame(samples, columns=names)[list(names[::-1])]
+    np.testing.assert_array_equal(named.predict(frame).values, model.predict(samples).values)
+
+
+def test_a_recording_is_not_thinned_by_a_slice():
+    with pytest.raises(EmgpError, match="no step"):
+        tiny_recording()[::2]

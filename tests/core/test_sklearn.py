@@ -41,9 +41,9 @@ def test_it_cross_validates(recipe):
 
 def test_its_model_is_an_emgp_model_with_the_same_decisions():
     X, y = windows(51)
-    search = GridSearchCV(WindowClassifier(rate=200), {"recipe": ["lda", "log-lda"]}, cv=2).fit(
-        X, y
-    )
+    search = GridSearchCV(
+        WindowClassifier(rate=200, montage="ring"), {"recipe": ["lda", "log-lda"]}, cv=2
+    ).fit(X, y)
     model = search.best_estimator_.model_
     assert [model.predict(window).labels[-1] for window in X] == search.predict(X).tolist()
     with pytest.raises(emgp.EmgpError, match="windows, time, channels"):

@@ -116,6 +116,8 @@ def test_export_prints_sizes_and_keeps_other_files(files, tmp_path):
     assert "RAM" in cli(*arguments, "--force").stdout
     assert mine.read_text() == "mine"
     assert "spar.cpp" not in {path.name for path in (tmp_path / "out").rglob("*.cpp")}
+    cli("export", files[0], "--target", "c", "--out", tmp_path / "out", "--force")
+    assert "TOOLCHAIN" not in (tmp_path / "out" / "CMakeLists.txt").read_text()
 
 
 def test_a_missing_tool_is_named_with_its_install_command(files, tmp_path, monkeypatch):

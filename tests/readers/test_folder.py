@@ -131,3 +131,13 @@ def test_run_names_the_sessions_on_each_side_and_an_untrained_class(tmp_path):
     said = cli("run", "--data", tmp_path / "data", *options).stderr
     assert "trains on session pre, and is tested on post" in said
     assert "training lacks: fsit." in said
+
+
+def test_results_beside_the_recordings_are_not_read_as_one(tmp_path):
+    for name in ("fist_1.csv", "rest_1.csv"):
+        write(tmp_path, name)
+    (tmp_path / "folds" / "1").mkdir(parents=True)
+    np.savez(tmp_path / "folds" / "1" / "predictions.npz", times=[0])
+    (tmp_path / "results.json").write_text("{}")
+    dataset = Folder(tmp_path, rate=200)
+    assert [len(dataset.load(*session)) for session in dataset.sessions()] == [2]

@@ -103,3 +103,9 @@ def test_a_gap_shows_wherever_the_blocks_are_cut(tmp_path, monkeypatch):
         assert 35 < len(first) < 54
         assert [*first.gaps, *(len(first) + at for at in second.gaps)] == [gap]
         assert sum(map(len, blocks)) == 120
+
+
+def test_missing_samples_do_not_hide_mains():
+    samples = faulty()
+    samples[::500] = np.nan
+    assert emgp.quality.assess(emgp.Recording(samples, 1000)).mains_hz == 60

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import emgp
+from emgp.live.arrival import LossCounter
 from emgp.reading import read_text
 from emgp_plugins.readers.table import body
 from emgp_plugins.readers.table.dialect import Dialect
@@ -230,11 +231,25 @@ def test_jumps_in_time_split_the_recording_and_labels_stay(read):
     times = np.arange(400) / 1000
     times[100:] += 5
     times[250:] -= 9
-    times[300:] += 0.001
+    times[300:] += 0.101
     recording = read(timed(times.round(6)))
     assert (recording.rate, recording.gaps) == (1000, (100, 250, 300))
     assert [len(part) for part in recording.segments()] == [100, 150, 50, 100]
     assert recording.labels.tolist() == [n // 100 for n in range(400)]
+
+
+def test_a_few_lost_rows_are_missing_samples_as_in_a_live_stream(read):
+    times = np.arange(4000) / 1000 + 5 * (np.arange(4000) >= 3000)
+    kept = np.delete(np.arange(4000), [150, 151, 610, *range(1010, 1030)])
+    header, *rows = timed(times.round(6)).splitlines(keepends=True)
+    whole, lossy = read(header + "".join(rows)), read(header + "".join(rows[n] for n in kept))
+    expected = np.full_like(whole.samples, np.nan)
+    expected[kept] = whole.samples[kept]
+    np.testing.assert_array_equal(lossy.samples, expected)
+    np.testing.assert_array_equal(lossy.labels, whole.labels)
+    assert (lossy.rate, lossy.gaps) == (1000, (3000,))
+    live = LossCounter(1000).split(whole.samples[kept], times[kept], 0)
+    np.testing.assert_array_equal(np.concatenate([part.samples for part in live]), expected)
 
 
 @pytest.mark.parametrize(
@@ -243,6 +258,9 @@ def test_jumps_in_time_split_the_recording_and_labels_stay(read):
         ((np.arange(4000) / 2048).round(3), "time", 2048),
         ([f"00:{n / 200:06.3f}" for n in range(4000)], "time", 200),
         (np.arange(4000) * 5, "time_ms", 200),
+        (np.arange(4000) * 5, "t_ms", 200),
+        (np.arange(4000) / 200, "elapsed", 200),
+        (np.arange(4000) / 200, "Aika", 200),
         (1_700_000_000_000 + np.arange(4000) // 8 * 40, "timestamp", 200),
     ],
 )
@@ -318,9 +336,12 @@ def test_trigno_discover(read, parser):
 
 
 def test_the_openbci_index_shows_lost_samples(read, parser):
-    rows = (f"{n % 256}, {n % 7}.5, 12:00:53.329\n" for n in range(600) if n != 300)
+    lost = [300, 511, 512, *range(600, 640)]
+    rows = (f"{n % 256}, {n % 7}.5, 12:00:53.329\n" for n in range(700) if n not in lost)
     top = "%OpenBCI Raw EEG Data\n%Number of channels = 1\n%Sample Rate = 250.0 Hz\n"
-    assert read(top + "".join(rows)).gaps == (300,)
+    recording = read(top + "".join(rows))
+    assert np.flatnonzero(np.isnan(recording.samples)).tolist() == lost[:3]
+    assert recording.gaps == (600,)
 
 
 WORDS = st.sampled_from(

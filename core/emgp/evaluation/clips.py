@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -42,32 +43,58 @@ class Clip:
         ]
 
 
+Halves = tuple[list[Clip], list[Clip]]
+
+
 def repetitions(clips: Sequence[Clip]) -> list[int]:
     return sorted({int(n) for clip in clips for _, n in clip.runs(clip.part.repetition)})
 
 
-def by_repetition(clips: Sequence[Clip], chosen: Collection[int]) -> tuple[list[Clip], list[Clip]]:
+def by_repetition(clips: Sequence[Clip], chosen: Collection[int]) -> Halves:
     """The parts that belong to the chosen repetitions, and the others."""
-    parts: dict[bool, list[Clip]] = {True: [], False: []}
-    for clip in clips:
-        for inside, group in groupby(clip.runs(clip.part.repetition), lambda run: run[1] in chosen):
-            adjacent = [run for run, _ in group]
-            parts[inside].append(replace(adjacent[0], stop=adjacent[-1].stop))
-    return parts[True], parts[False]
+    return _divided(clips, lambda length, number, _: length * (number in chosen))
 
 
-def early_and_late(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
-    """Holds out the last quarter of the repetitions or, of a single one, of each trial."""
-    if len(numbers := repetitions(clips)) > 1:
-        return by_repetition(clips, numbers[: -max(round(len(numbers) / 4), 1)])
-    early, late = [], []
-    for clip in clips:
-        labels = clip.part.labels
-        for trial in [clip] if labels is None else [run for run, _ in clip.runs(labels)]:
-            cut = trial.stop - (trial.stop - trial.start) // 4
-            early.append(replace(trial, stop=cut))
-            late += [replace(trial, start=cut)] if cut < trial.stop else []
-    return early, late
+def first_repetitions(clips: Sequence[Clip], count: int) -> Halves:
+    """The first `count` repetitions of each class, and the others."""
+    return _divided(clips, lambda length, number, numbers: length * (number in numbers[:count]))
+
+
+def early_and_late(clips: Sequence[Clip]) -> Halves:
+    """Holds out the last quarter of each class's repetitions or, of a single one, of each trial."""
+
+    def early(length: int, number: int, numbers: list[int]) -> int:
+        if len(numbers) == 1:
+            return length - length // 4
+        return length * (number in numbers[: -max(round(len(numbers) / 4), 1)])
+
+    return _divided(clips, early)
+
+
+def _divided(clips: Sequence[Clip], kept: Callable[[int, int, list[int]], int]) -> Halves:
+    """Cuts each trial after `kept(its length, its repetition, its class's repetitions)` samples."""
+    trials = [
+        (index, label, int(number), run.start + start, run.start + stop)
+        for index, clip in enumerate(clips)
+        for run, number in clip.runs(clip.part.repetition)
+        for label, start, stop in run.part.trials() or [(None, 0, run.stop - run.start)]
+    ]
+    shown = defaultdict(set)
+    for _, label, number, _, _ in trials:
+        shown[label].add(number)
+        shown[None].add(number)  # what has no label follows the session
+    numbers = {label: sorted(found) for label, found in shown.items()}
+
+    halves: tuple[list[list[int]], ...] = [], []
+    for index, label, number, start, stop in trials:
+        cut = start + kept(stop - start, number, numbers[label])
+        for spans, first, last in zip(halves, (start, cut), (cut, stop), strict=True):
+            if spans and spans[-1][::2] == [index, first]:
+                spans[-1][2] = last
+            elif first < last:
+                spans.append([index, first, last])
+    one, other = ([Clip(clips[at].recording, *span) for at, *span in spans] for spans in halves)
+    return one, other
 
 
 def shuffled(clips: Sequence[Clip], subject: str, session: str) -> list[Clip]:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from emgp.adapter import Adapter, calibrate
 from emgp.errors import EmgpError
-from emgp.evaluation.clips import by_repetition, repetitions, shuffled, splice
+from emgp.evaluation.clips import first_repetitions, repetitions, shuffled, splice
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.kept import excerpt, prediction_table
 from emgp.evaluation.protocols import Fold, Selection
@@ -121,12 +121,11 @@ class Experiment:
         clips = calibration = corpus.clips(selection)
         if adapter := self.make_adapter():
             if self.calibration == "first":
-                numbers = repetitions(clips)
-                calibration, clips = by_repetition(clips, numbers[: adapter.repetitions])
+                calibration, clips = first_repetitions(clips, adapter.repetitions)
                 if not clips:
                     raise EmgpError(
                         f"{self.adapter} calibrates on {adapter.repetitions} of the "
-                        f"{len(numbers)} test repetitions of {selection.subject} "
+                        f"{len(repetitions(calibration))} test repetitions of {selection.subject} "
                         f"{selection.session}, which leaves none to score."
                     )
             order = shuffled(calibration, selection.subject, selection.session)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emgp.reading.clock import Times, jumps
+from emgp.reading.losses import is_short
 
-_SHORT_LOSS_SECONDS = 0.1
 _CATCH_UP_SECONDS = 1.0
 _DRIFT = 0.01
 
@@ -59,7 +59,7 @@ class LossCounter:
         for start, stop in pairwise(sorted({0, *np.flatnonzero(jumped).tolist(), len(times)})):
             part = samples[start:stop]
             lost = round(steps[start] / period) - 1 if jumped[start] else 0
-            gap = not 0 <= lost * period <= _SHORT_LOSS_SECONDS
+            gap = not is_short(lost, 1 / period)
             if lost and not gap:
                 part = np.vstack([np.full((lost, part.shape[1]), np.nan, np.float32), part])
             yield Arrival(part, times[stop - 1], at, max(lost, 0), gap)

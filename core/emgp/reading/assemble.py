@@ -1,7 +1,7 @@
 """From what a reader found to a `Recording`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from emgp.reading import clock
 from emgp.reading.channels import Channel, voltage_unit
 from emgp.reading.contents import Contents, Event
 from emgp.reading.labels import annotated_labels, clean_labels
+from emgp.reading.losses import with_losses
 from emgp.recording import Annotation, Recording
 from emgp.source import VOLTS, same_rate
 
@@ -22,7 +23,7 @@ log = logging.getLogger("emgp")
 @dataclass(frozen=True)
 class _Timing:
     rate: float
-    gaps: Sequence[int]
+    losses: Mapping[int, int]
     times: clock.Times | None
 
 
@@ -47,7 +48,7 @@ def assemble(
         column = annotated_labels(events, length)
     labels, valid = (None, None) if column is None else clean_labels(column)
     markers = [Annotation(at, at, text) for at, text in contents.markers.items()]
-    return Recording(
+    recording = Recording(
         samples,
         timing.rate,
         unit,
@@ -57,9 +58,10 @@ def assemble(
         valid=valid,
         repetition=contents.repetition,
         source=name,
-        gaps=tuple(sorted({*timing.gaps, *contents.gaps})),
+        gaps=tuple(contents.gaps),
         annotations=tuple(sorted(events + markers)),
     )
+    return with_losses(recording, {**timing.losses, **contents.losses})
 
 
 def _timing(contents: Contents, name: str, given: float | None, default: float | None) -> _Timing:
@@ -81,7 +83,9 @@ def _timing(contents: Contents, name: str, given: float | None, default: float |
             stamps = "" if contents.times is None else " and its times have no unit"
             raise EmgpError(f"it states no sampling rate{stamps}; give one with --rate HZ")
         log.warning(f"{name} states no rate, and is taken to be at {default:g} Hz.")
-    return _Timing(float(rate or default or 0), gaps, times)
+    rate = float(rate or default or 0)
+    steps = {} if times is None else {at: times[at] - times[at - 1] for at in gaps}
+    return _Timing(rate, {at: round(step * rate) - 1 for at, step in steps.items()}, times)
 
 
 def _seconds(contents: Contents, expected_rate: float | None) -> clock.Times | None:

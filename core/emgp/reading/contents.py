@@ -81,7 +81,9 @@ class Contents:
     tick: float | None = 1.0
     """Seconds in one unit of `times`; None where the file does not say."""
     gaps: Sequence[int] = ()
-    """Samples known to follow a loss, besides those that `times` shows."""
+    """Samples known to follow a break, besides those that `times` shows."""
+    losses: Mapping[int, int] = field(default_factory=dict)
+    """How many samples a counter shows to be lost before some."""
     labels: NDArray[Any] | None = None
     """One for each sample; NaN or an empty text where there is none."""
     events: Sequence[Event] = ()

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from emgp.errors import EmgpError
 from emgp.evaluation.clips import Clip, splice
 from emgp.evaluation.kept import excerpt
 from emgp.evaluation.result import Result
@@ -17,6 +18,7 @@ from emgp.prediction import Prediction
 from emgp.recording import Recording
 from emgp.report.timeline import draw_timeline
 from emgp.source import Source
+from emgp.task import classes_of
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # users' names are text, dollar signs included
@@ -69,6 +71,8 @@ def scores(result: Result) -> Figure:
 @rc_context(STYLE)
 def adaptation(result: Result) -> Figure:
     """Each subject's mean over their test sessions, without the adapter and with it."""
+    if not result.about["adapter"]:
+        raise EmgpError("This run had no adapter.")
     sessions = [row for fold in result.folds for row in fold.split["adaptations"]]
     subjects = list(dict.fromkeys(row["subject"] for row in sessions))
     names = _headlines(result)[:3]
@@ -95,7 +99,8 @@ def adaptation(result: Result) -> Figure:
 @rc_context(STYLE)
 def confusion(result: Result) -> Figure:
     """The share of each true class that went to each predicted one, over all folds."""
-    counts, names = np.array(result.metrics["confusion"]), result.model.task.names
+    names = classes_of(result.model.task, "A confusion matrix").names
+    counts = np.array(result.metrics["confusion"])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1e-9)
     figure = Figure((WIDTH, min(2.2 + 0.3 * len(names), WIDTH)))
     axes = figure.subplots()
@@ -128,7 +133,8 @@ def prediction(recording: Recording, prediction: Prediction) -> Figure:
 @rc_context(STYLE)
 def learning(result: Result) -> Figure:
     """A line for each fold, and a row for each phase of training."""
-    phases = list(dict.fromkeys(row["phase"] for row in result.folds[0].journal))
+    if not (phases := list(dict.fromkeys(row["phase"] for row in result.folds[0].journal))):
+        raise EmgpError(f"{result.model.recipe} has no epochs, and so no learning curves.")
     figure = Figure((WIDTH, 2.4 * len(phases)))
     keys = ("loss", "validation_loss", "validation_score")
     for phase, panels in zip(phases, figure.subplots(len(phases), 3, squeeze=False), strict=True):

@@ -62,7 +62,8 @@ def _files(root: Path) -> list[Path]:
     paths = list(islice(root.rglob("*"), MAX_FILES + 1))
     if len(paths) > MAX_FILES:
         raise EmgpError(f"{root} has over {MAX_FILES:,} files, which is the limit. Check --data.")
-    results = {path.parent for path in paths if path.name == "results.json"} - {root}
+    runs = (path.parent for path in paths if path.name == "results.json")
+    results = {root / "folds" if run == root else run for run in runs}
     visible = (
         path
         for path in paths

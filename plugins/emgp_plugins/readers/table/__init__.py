@@ -44,7 +44,7 @@ def read(path: Path, request: Request) -> Contents:
         if clock is not None:
             contents = _with_times(contents, body.columns[clock], layout.columns[clock], times[0])
         if layout.counter is not None:
-            contents = replace(contents, gaps=_skips(body.columns[layout.counter]))
+            contents = replace(contents, losses=_skips(body.columns[layout.counter]))
         if layout.markers is not None:
             contents = replace(contents, markers=_markers(body.columns[layout.markers]))
         if layout.label is not None:
@@ -119,14 +119,14 @@ def _with_times(contents: Contents, column: NDArray[Any], header: Channel, first
     return replace(contents, times=(column - np.fmin.reduce(column)) / np.timedelta64(1, "s"))
 
 
-def _skips(counter: NDArray[np.generic]) -> list[int]:
-    """Where a wrapping sample counter does not take its usual step."""
-    steps = np.diff(counter.astype(float))
-    if not len(steps):
-        return []
-    usual = np.nanmedian(steps)
-    wraps = (steps < 0) & (counter[:-1] == np.nanmax(counter)) & (counter[1:] == np.nanmin(counter))
-    return [int(at) + 1 for at in np.flatnonzero((steps != usual) & ~wraps)]
+def _skips(counter: NDArray[Any]) -> dict[int, int]:
+    """Where a wrapping sample counter does not take its usual step, and by how many samples."""
+    steps = np.diff(counter)
+    if not len(steps) or not (usual := np.nanmedian(steps)):
+        return {}
+    turn = np.nanmax(counter) - np.nanmin(counter) + usual
+    lost = np.nan_to_num(steps % turn / usual).round().astype(int) - 1
+    return {at + 1: int(lost[at]) for at in np.flatnonzero(lost).tolist()}
 
 
 def _markers(column: NDArray[np.generic]) -> dict[int, str]:

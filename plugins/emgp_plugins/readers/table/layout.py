@@ -12,7 +12,7 @@ from .head import COMMENT, Head
 
 TIME = re.compile(
     r"(.*[\W_])?(time([\W_]?stamps?|[\W_]series)?|zeit|temps|tiempo)([\W_].*)?"
-    r"|t|ts|sec(ond)?s?|millis|micros"
+    r"|(t|elapsed)([_ ]([mμun]?s|sec(ond)?s?))?|ts|sec(ond)?s?|millis|micros"
 )
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3,
            "milliseconds": 1e-3, "millis": 1e-3, "us": 1e-6, "μs": 1e-6, "micros": 1e-6,
@@ -61,7 +61,7 @@ def plain_layout(head: Head) -> Layout:
         for c, key in enumerate(keys)
         if TIME.fullmatch(key) or (key, columns[c].unit) in (("x", "s"), ("x", "S"))
     ]
-    if not keys[0] and _ticks(cells[0]) and not all(map(_ticks, cells)):
+    if "emg" not in keys[0] and _ticks(cells[0]) and not all(map(_ticks, cells)):
         clocks = clocks or [0]
         columns[0] = replace(columns[0], emg=False)
     words = [c for c, column in enumerate(cells) if _holds_words(column)]

@@ -1,0 +1,43 @@
+"""Lost samples. A few become missing ones, in a file as in a live stream; more leave a gap."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emgp.reading.contents import check_size
+from emgp.recording import Annotation, Recording
+
+_SHORT_SECONDS = 0.1
+
+
+def is_short(lost: int, rate: float) -> bool:
+    return 0 <= lost <= round(_SHORT_SECONDS * rate)
+
+
+def with_losses(recording: Recording, losses: Mapping[int, int]) -> Recording:
+    """`losses` says how many were lost before some samples, and is negative if time ran back."""
+    short = {at: lost for at, lost in losses.items() if is_short(lost, recording.rate)}
+    recording = replace(recording, gaps=tuple(sorted({*recording.gaps, *losses.keys() - short})))
+    if not short:
+        return recording
+    check_size((len(recording) + sum(short.values()), recording.width))
+    counts = np.ones(len(recording), np.intp)
+    counts[np.array(list(short)) - 1] += list(short.values())
+    places = np.r_[0, counts.cumsum()]
+    samples = np.full((places[-1], recording.width), np.nan, np.result_type(recording.samples, "f"))
+    samples[places[:-1]] = recording.samples
+    held: dict[str, Any] = {
+        name: rows.repeat(counts, axis=0) for name, rows in recording.per_sample().items()
+    }
+    held["samples"] = samples
+    return replace(
+        recording,
+        **held,
+        gaps=tuple(places[list(recording.gaps)].tolist()),
+        annotations=tuple(
+            Annotation(int(places[start]), int(places[stop]), text)
+            for start, stop, text in recording.annotations
+        ),
+    )
