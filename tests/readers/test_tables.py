@@ -238,6 +238,16 @@ def test_jumps_in_time_split_the_recording_and_labels_stay(read):
     assert recording.labels.tolist() == [n // 100 for n in range(400)]
 
 
+@pytest.mark.parametrize(("rate", "digits"), [(200, 3), (1000, 3), (2048, 6)])
+@pytest.mark.parametrize(("share", "packet"), [(0.05, 1), (0.2, 1), (0.1, 4)])
+def test_frequent_losses_do_not_lower_the_rate(read, rate, digits, share, packet):
+    arrived = np.r_[True, np.random.default_rng(0).random(999) > share, True].repeat(packet)
+    recording = read(timed((np.flatnonzero(arrived) / rate).round(digits)))
+    assert (recording.rate, recording.gaps) == (rate, ())
+    np.testing.assert_array_equal(np.isfinite(recording.samples[:, 0]), arrived)
+    assert len(read(timed(np.flatnonzero(arrived), "n"), rate)) == len(arrived)
+
+
 def test_a_few_lost_rows_are_missing_samples_as_in_a_live_stream(read):
     times = np.arange(4000) / 1000 + 5 * (np.arange(4000) >= 3000)
     kept = np.delete(np.arange(4000), [150, 151, 610, *range(1010, 1030)])
@@ -255,7 +265,7 @@ def test_a_few_lost_rows_are_missing_samples_as_in_a_live_stream(read):
 @pytest.mark.parametrize(
     ("times", "name", "rate"),
     [
-        ((np.arange(4000) / 2048).round(3), "time", 2048),
+        *(((np.arange(4000) / rate).round(3), "time", rate) for rate in (2048, 1020, 950, 256)),
         ([f"00:{n / 200:06.3f}" for n in range(4000)], "time", 200),
         (np.arange(4000) * 5, "time_ms", 200),
         (np.arange(4000) * 5, "t_ms", 200),

@@ -9,6 +9,8 @@ from emgp.source import same_rate
 Times = NDArray[np.float64]
 
 _JITTER_SECONDS = 0.1
+_EVEN = 0.03  # of a period: how far a device's stamps may be from its beat
+_MOST_LOSSES = 0.3  # of the steps
 _PROBES = 100_000
 _TICKS = (1.0, 1e-3, 1e-6, 1e-9)
 
@@ -24,8 +26,8 @@ def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
         return odd
     periods = steps / period
     near = np.abs(steps - period) < _JITTER_SECONDS
-    uneven = np.abs(periods - periods.round()) > 0.03
-    if odd.mean() < 0.1 and 4 * (uneven & near).sum() <= (odd & near).sum():
+    uneven = (np.abs(periods - periods.round()) > _EVEN) | (periods.round() == 0)
+    if odd.mean() < _MOST_LOSSES and 4 * (uneven & near).sum() <= (odd & near).sum():
         return odd
     burst = np.quantile(steps, 0.995, method="lower") if odd.mean() > 0.4 else 0
     beyond: NDArray[np.bool_] = np.abs(steps - period) > max(_JITTER_SECONDS, 3 * burst, period / 2)
@@ -36,7 +38,21 @@ def usual_step(times: Times) -> float:
     """The sampling period, roughly. Spans of many samples even out rounding and bursts."""
     span = min(120, max(1, len(times) // 8))
     every = len(times) // _PROBES + 1
-    return float(np.median(times[span::every] - times[:-span:every])) / span
+    step = float(np.median(times[span::every] - times[:-span:every])) / span
+    return _device_period(np.diff(times[:_PROBES]), step) if step > 0 else step
+
+
+def _device_period(steps: Times, usual: float) -> float:
+    """The step that most stamps take. Frequent losses make the `usual` one longer than that."""
+    step = float(np.median(steps))
+    single = np.abs(steps - step) <= _EVEN * step
+    if step < usual / 2 or single.mean() < 1 - _MOST_LOSSES:
+        return usual
+    # At 950 Hz, stamps in milliseconds also skip one now and then, but they keep to a line.
+    short = steps[np.abs(steps / step - 1) < 1.5] / step
+    is_last_digit = abs(np.log10(step) - round(np.log10(step))) < 0.01
+    rounded = is_last_digit and short.mean() > 1.02 and np.ptp(np.cumsum(short - short.mean())) < 2
+    return usual if rounded else float(steps[single].mean())
 
 
 def find_tick(times: Times, expected_rate: float | None) -> float | None:
@@ -67,7 +83,8 @@ def measure(times: Times) -> tuple[float | None, list[int]]:
         return None, gaps
     rate = int(regular.sum()) / elapsed
     # Give the roundest rate that the precision of the stamps allows.
-    doubt = rate * (float(np.ptp(steps[regular] if gaps else steps)) / elapsed + 1e-9)
+    precision = float(np.ptp(steps[regular] if gaps else steps)) * (len(gaps) + 1) ** 0.5
+    doubt = rate * (precision / elapsed + 1e-9)
     rounded = (round(rate, digits) for digits in range(7))
     return next((r for r in rounded if r and abs(r - rate) <= doubt), rate), gaps
 
