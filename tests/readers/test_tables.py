@@ -245,7 +245,12 @@ def test_frequent_losses_do_not_lower_the_rate(read, rate, digits, share, packet
     recording = read(timed((np.flatnonzero(arrived) / rate).round(digits)))
     assert (recording.rate, recording.gaps) == (rate, ())
     np.testing.assert_array_equal(np.isfinite(recording.samples[:, 0]), arrived)
-    assert len(read(timed(np.flatnonzero(arrived), "n"), rate)) == len(arrived)
+    assert len(read(timed(np.flatnonzero(arrived), "time"), rate)) == len(arrived)
+
+
+def test_a_rising_envelope_is_no_clock(read):
+    envelope = np.sin(2 * np.pi * 2 * np.arange(400) / 2000)
+    assert read(timed(envelope, "Biceps"), 2000).channels == ("Biceps", "a", "b")
 
 
 def test_a_few_lost_rows_are_missing_samples_as_in_a_live_stream(read):

@@ -61,7 +61,8 @@ def plain_layout(head: Head) -> Layout:
         for c, key in enumerate(keys)
         if TIME.fullmatch(key) or (key, columns[c].unit) in (("x", "s"), ("x", "S"))
     ]
-    if "emg" not in keys[0] and _ticks(cells[0]) and not all(map(_ticks, cells)):
+    # A named column may be an envelope, which can also climb for a while.
+    if _ticks(cells[0], 1.003 if keys[0] else 1.5) and not all(map(_ticks, cells)):
         clocks = clocks or [0]
         columns[0] = replace(columns[0], emg=False)
     words = [c for c, column in enumerate(cells) if _holds_words(column)]
@@ -175,12 +176,12 @@ def _holds_words(cells: tuple[str, ...]) -> bool:
     return 2 * sum(map(is_figure, filled)) < len(filled)
 
 
-def _ticks(cells: tuple[str, ...] | list[str]) -> bool:
-    """Whether a column climbs like a clock."""
+def _ticks(cells: tuple[str, ...] | list[str], spread: float = 1.5) -> bool:
+    """Whether a column climbs like a clock, by steps within `spread` times the shortest."""
     if len(cells) < 5 or not all(map(is_number, cells)):
         return False
     values = [float(cell.replace(",", ".").replace("\u2212", "-")) for cell in cells]
     steps = sorted(b - a for a, b in pairwise(values))
-    even = steps[0] > 0 and steps[-2] < 1.5 * steps[0]
+    even = steps[0] > 0 and steps[-2] < spread * steps[0]
     since_1970 = values[0] > 1e9 and steps[0] >= 0
     return even or since_1970
