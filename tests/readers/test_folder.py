@@ -76,6 +76,8 @@ def test_spellings_agree_across_files_and_training_comes_first(tmp_path):
 def test_a_nameless_label_column_never_reaches_the_model(tmp_path):
     for label in (1, 2):
         write(tmp_path, f"C_{label}.csv", [label], header="")
+    with (tmp_path / "C_1.csv").open("a") as file:
+        file.write("nan,nan,nan,nan,nan\n1,2,3,4,1\n")
     with pytest.raises(emgp.EmgpError, match="Column 5 is constant in each file"):
         Folder(tmp_path, rate=200).load(tmp_path.name, "1")
     assert Folder(tmp_path, rate=200, label_column="5").load(tmp_path.name, "1")[0].width == 4
@@ -131,6 +133,10 @@ def test_run_names_the_sessions_on_each_side_and_an_untrained_class(tmp_path):
     said = cli("run", "--data", tmp_path / "data", *options).stderr
     assert "trains on session pre, and is tested on post" in said
     assert "training lacks: fsit." in said
+    adapted = cli(
+        "run", "--data", tmp_path / "data", *options, "--force", "--adapter", "shift-align"
+    )
+    assert "calibration uses up: fsit." in adapted.stderr
 
 
 def test_results_beside_the_recordings_are_not_read_as_one(tmp_path):

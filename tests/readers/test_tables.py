@@ -248,6 +248,19 @@ def test_frequent_losses_do_not_lower_the_rate(read, rate, digits, share, packet
     assert len(read(timed(np.flatnonzero(arrived), "time"), rate)) == len(arrived)
 
 
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("Aika", np.arange(900) / 250),
+        ("id", np.arange(900) % 256),
+        ("time", [f"10:00:{n // 200:02}" for n in range(900)]),
+    ],
+)
+def test_a_column_that_says_too_little_of_time_is_no_channel_and_no_clock(read, name, column):
+    recording = read(timed(column, name), 200)
+    assert (recording.channels, recording.rate, recording.gaps) == (("a", "b"), 200, ())
+
+
 def test_a_rising_envelope_is_no_clock(read):
     envelope = np.sin(2 * np.pi * 2 * np.arange(400) / 2000)
     assert read(timed(envelope, "Biceps"), 2000).channels == ("Biceps", "a", "b")
@@ -270,12 +283,12 @@ def test_a_few_lost_rows_are_missing_samples_as_in_a_live_stream(read):
 @pytest.mark.parametrize(
     ("times", "name", "rate"),
     [
-        *(((np.arange(4000) / rate).round(3), "time", rate) for rate in (2048, 1020, 950, 256)),
+        *(((np.arange(4000) / rate).round(3), "time", rate) for rate in (2048, 1020, 985, 256)),
         ([f"00:{n / 200:06.3f}" for n in range(4000)], "time", 200),
         (np.arange(4000) * 5, "time_ms", 200),
         (np.arange(4000) * 5, "t_ms", 200),
         (np.arange(4000) / 200, "elapsed", 200),
-        (np.arange(4000) / 200, "Aika", 200),
+        (np.random.default_rng(0).normal(1.12, 0.02, 4000).cumsum().astype(int), "millis", 893),
         (1_700_000_000_000 + np.arange(4000) // 8 * 40, "timestamp", 200),
     ],
 )

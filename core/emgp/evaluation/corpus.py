@@ -6,13 +6,14 @@ import hashlib
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from emgp.dataset import Dataset, Session
 from emgp.errors import EmgpError
-from emgp.evaluation.clips import Clip, early_and_late, shuffled, splice
+from emgp.evaluation.clips import Clip, early_and_late, first_repetitions, shuffled, splice
 from emgp.evaluation.protocols import Fold, Selection
 from emgp.examples import Example, Lazy, TrainingData
 from emgp.recording import Label, Recording
@@ -96,14 +97,25 @@ class Corpus:
 
     def untrained(self, fold: Fold) -> list[str]:
         """The classes that the fold tests, and of which its fit sees nothing."""
+        tested, trained = (
+            map(self.clips, side) for side in (fold.test, fold.train + fold.validation)
+        )
+        return sorted(self._classes_in(tested) - self._classes_in(trained))
 
-        def names(selections: Iterable[Selection]) -> set[str]:
-            clips = (clip for selection in selections for clip in self.clips(selection))
-            return {name for clip in clips for name in _label_names(clip.part).values()}
+    def used_up(self, fold: Fold, repetitions: int) -> list[str]:
+        """The test classes of which a calibration on so many repetitions leaves nothing."""
+        halves = (first_repetitions(self.clips(selection), repetitions) for selection in fold.test)
+        return sorted(
+            {
+                name
+                for first, rest in halves
+                for name in self._classes_in([first]) - self._classes_in([rest])
+            }
+        )
 
-        if not isinstance(self.task, Classes):
-            return []
-        return sorted(names(fold.test) - names(fold.train + fold.validation))
+    def _classes_in(self, groups: Iterable[Iterable[Clip]]) -> set[str]:
+        clips = chain.from_iterable(groups) if isinstance(self.task, Classes) else ()
+        return {name for clip in clips for name in _label_names(clip.part).values()}
 
     def streams(self, selection: Selection, clips: Sequence[Clip]) -> Iterator[Example]:
         """The clips as one shuffled stream, or as one each if the dataset is not spliced."""

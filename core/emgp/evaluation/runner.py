@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import platform
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from os import PathLike
@@ -94,10 +94,7 @@ def run(
     if protocol == "cross-session":
         _name_sessions(groups[0])
     notes = corpus.copies() + [
-        f"{fold.name} tests classes that its training lacks: {', '.join(names)}."
-        for group in groups
-        for fold in group
-        if (names := corpus.untrained(fold))
+        note for group in groups for fold in group for note in _caveats(experiment, corpus, fold)
     ]
 
     folds: list[FoldResult] = []
@@ -127,6 +124,14 @@ def run(
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+def _caveats(experiment: Experiment, corpus: Corpus, fold: Fold) -> Iterator[str]:
+    if names := corpus.untrained(fold):
+        yield f"{fold.name} tests classes that its training lacks: {', '.join(names)}."
+    adapter = experiment.calibration == "first" and experiment.make_adapter()
+    if adapter and (names := corpus.used_up(fold, adapter.repetitions)):
+        yield f"{fold.name} cannot score classes that its calibration uses up: {', '.join(names)}."
 
 
 def _name_sessions(folds: Sequence[Fold]) -> None:

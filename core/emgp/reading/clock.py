@@ -15,7 +15,7 @@ _PROBES = 100_000
 _TICKS = (1.0, 1e-3, 1e-6, 1e-9)
 
 
-def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
+def jumps(steps: Times, period: float, *, rounded: bool = False) -> NDArray[np.bool_]:
     """Which steps between time stamps are gaps.
 
     A device's clock steps by whole periods, so one lost sample shows. Stamps that are rounded, or
@@ -27,7 +27,8 @@ def jumps(steps: Times, period: float) -> NDArray[np.bool_]:
     periods = steps / period
     near = np.abs(steps - period) < _JITTER_SECONDS
     uneven = (np.abs(periods - periods.round()) > _EVEN) | (periods.round() == 0)
-    if odd.mean() < _MOST_LOSSES and 4 * (uneven & near).sum() <= (odd & near).sum():
+    on_the_beat = not rounded and 4 * (uneven & near).sum() <= (odd & near).sum()
+    if on_the_beat and odd.mean() < _MOST_LOSSES:
         return odd
     burst = np.quantile(steps, 0.995, method="lower") if odd.mean() > 0.4 else 0
     beyond: NDArray[np.bool_] = np.abs(steps - period) > max(_JITTER_SECONDS, 3 * burst, period / 2)
@@ -46,13 +47,17 @@ def _device_period(steps: Times, usual: float) -> float:
     """The step that most stamps take. Frequent losses make the `usual` one longer than that."""
     step = float(np.median(steps))
     single = np.abs(steps - step) <= _EVEN * step
-    if step < usual / 2 or single.mean() < 1 - _MOST_LOSSES:
-        return usual
-    # At 950 Hz, stamps in milliseconds also skip one now and then, but they keep to a line.
-    short = steps[np.abs(steps / step - 1) < 1.5] / step
-    is_last_digit = abs(np.log10(step) - round(np.log10(step))) < 0.01
-    rounded = is_last_digit and short.mean() > 1.02 and np.ptp(np.cumsum(short - short.mean())) < 2
-    return usual if rounded else float(steps[single].mean())
+    beats = step > usual / 2 and single.mean() > 1 - _MOST_LOSSES and not _are_rounded(steps)
+    return float(steps[single].mean()) if beats else usual
+
+
+def _are_rounded(steps: Times) -> bool:
+    """At 950 Hz, stamps in milliseconds skip one now and then; but in a rhythm, unlike losses."""
+    step = float(np.median(steps))
+    if step <= 0 or abs(np.log10(step) - round(np.log10(step))) > 0.01:
+        return False
+    spacing = np.diff(np.flatnonzero(np.abs(steps - 2 * step) <= _EVEN * step))
+    return len(spacing) > 8 and bool(spacing.std() < 0.6 * spacing.mean())
 
 
 def find_tick(times: Times, expected_rate: float | None) -> float | None:
@@ -72,11 +77,10 @@ def find_tick(times: Times, expected_rate: float | None) -> float | None:
 
 def measure(times: Times) -> tuple[float | None, list[int]]:
     """The rate that these stamps show, and the samples before which they jump or run backwards."""
-    period = usual_step(times)
-    if period <= 0:
+    period, steps = usual_step(times), np.diff(times)
+    if period <= 0 or np.mean(steps[:_PROBES] == 0) > 0.99:  # such as whole seconds
         return None, []
-    steps = np.diff(times)
-    regular = ~jumps(steps, period)
+    regular = ~jumps(steps, period, rounded=_are_rounded(steps[:_PROBES]))
     gaps = (np.flatnonzero(~regular) + 1).tolist()
     elapsed = sum(_fitted_span(segment) for segment in np.split(times, gaps) if len(segment) > 1)
     if elapsed <= 0:

@@ -35,6 +35,12 @@ class Contrasts(Selection):
         if not self.pairs or 0 in self.margins.values():
             raise EmgpError('Contrasts need pairs, as in [["cema", "cnn"]], and no margin of 0.')
         pairs = [(self._levels(first), self._levels(second)) for first, second in self.pairs]
+        adapters = ([side["adapter"] for side in pair if "adapter" in side] for pair in pairs)
+        if any(len(both) == 2 and both.count("none") == 1 for both in adapters):
+            raise EmgpError(
+                "An adapter is not scored on its calibration, but `none` is. To compare on the "
+                'same samples, use factor = "side" and pairs = [["model", "unadapted"]].'
+            )
         named = {name for pair in pairs for side in pair for name in side}
         scores.check(*named, *self.pool, *self.relative_to)
         chosen = scores.own(self.where, *named, *self.relative_to)

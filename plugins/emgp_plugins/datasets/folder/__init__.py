@@ -116,8 +116,10 @@ def _refuse_hidden_labels(recordings: Sequence[Recording]) -> None:
             f"{recordings[0].width}. If a column holds labels, give --label-column."
         )
     if len(recordings) > 1:
-        constant = np.all([(r.samples == r.samples[0]).all(axis=0) for r in recordings], axis=0)
-        differs = np.ptp([r.samples[0] for r in recordings], axis=0) > 0
+        low, high = (
+            np.array([f.reduce(r.samples) for r in recordings]) for f in (np.fmin, np.fmax)
+        )
+        constant, differs = (low == high).all(axis=0), (low != low[0]).any(axis=0)
         for channel in np.flatnonzero(constant & differs).tolist():
             raise EmgpError(
                 f"Column {recordings[0].channel_name(channel)} is constant in each file, so it is "

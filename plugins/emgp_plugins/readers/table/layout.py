@@ -61,9 +61,9 @@ def plain_layout(head: Head) -> Layout:
         for c, key in enumerate(keys)
         if TIME.fullmatch(key) or (key, columns[c].unit) in (("x", "s"), ("x", "S"))
     ]
-    # A named column may be an envelope, which can also climb for a while.
+    # With a name, it may be an envelope that climbs for a while, or count something else than time.
     if _ticks(cells[0], 1.003 if keys[0] else 1.5) and not all(map(_ticks, cells)):
-        clocks = clocks or [0]
+        clocks = clocks if clocks or keys[0] else [0]
         columns[0] = replace(columns[0], emg=False)
     words = [c for c, column in enumerate(cells) if _holds_words(column)]
     stems = [re.sub(r"[ _]?(id|name|number|no)$", "", key) for key in keys]
