@@ -75,6 +75,10 @@ class Model:
         """The model of a copy of the stages that has new weights or filled slots."""
         return replace(self, notes=(*self.notes, *notes), **_snapshot(pipeline))
 
+    def noting(self, note: str) -> Model:
+        """The same model with one more note."""
+        return replace(self, notes=(*self.notes, note))
+
     def rejecting(self, confidence: float | None) -> Model:
         """The model with another `reject` option, which needs no new training."""
         if confidence is None:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from emgp.examples import Example, Piece
-from emgp.recording import Recording
+from emgp.recording import Label, Recording
 from emgp.source import Source
 from emgp.task import Task
 
@@ -73,28 +73,37 @@ def early_and_late(clips: Sequence[Clip]) -> Halves:
 
 def _divided(clips: Sequence[Clip], kept: Callable[[int, int, list[int]], int]) -> Halves:
     """Cuts each trial after `kept(its length, its repetition, its class's repetitions)` samples."""
-    trials = [
-        (index, label, int(number), run.start + start, run.start + stop)
-        for index, clip in enumerate(clips)
-        for run, number in clip.runs(clip.part.repetition)
-        for label, start, stop in run.part.trials() or [(None, 0, run.stop - run.start)]
-    ]
+    trials = [list(_trials(clip)) for clip in clips]
     shown = defaultdict(set)
-    for _, label, number, _, _ in trials:
+    for _, label, number in chain.from_iterable(trials):
         shown[label].add(number)
         shown[None].add(number)  # what has no label follows the session
     numbers = {label: sorted(found) for label, found in shown.items()}
 
-    halves: tuple[list[list[int]], ...] = [], []
-    for index, label, number, start, stop in trials:
-        cut = start + kept(stop - start, number, numbers[label])
-        for spans, first, last in zip(halves, (start, cut), (cut, stop), strict=True):
-            if spans and spans[-1][::2] == [index, first]:
-                spans[-1][2] = last
-            elif first < last:
-                spans.append([index, first, last])
-    one, other = ([Clip(clips[at].recording, *span) for at, *span in spans] for spans in halves)
+    one, other = [], []
+    for own in trials:
+        cuts = [(t, t.start + kept(t.stop - t.start, n, numbers[label])) for t, label, n in own]
+        one += _joined(replace(trial, stop=cut) for trial, cut in cuts)
+        other += _joined(replace(trial, start=cut) for trial, cut in cuts)
     return one, other
+
+
+def _trials(clip: Clip) -> Iterator[tuple[Clip, Label | None, int]]:
+    """Each stretch of one label in one repetition, with both."""
+    for run, number in clip.runs(clip.part.repetition):
+        for label, start, stop in run.part.trials() or [(None, 0, run.stop - run.start)]:
+            yield replace(run, start=run.start + start, stop=run.start + stop), label, int(number)
+
+
+def _joined(parts: Iterable[Clip]) -> list[Clip]:
+    """Parts of one clip, without the empty ones and with neighbours made one."""
+    joined: list[Clip] = []
+    for part in parts:
+        if joined and joined[-1].stop == part.start:
+            joined[-1] = replace(joined[-1], stop=part.stop)
+        elif part.start < part.stop:
+            joined.append(part)
+    return joined
 
 
 def shuffled(clips: Sequence[Clip], subject: str, session: str) -> list[Clip]:

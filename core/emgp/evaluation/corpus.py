@@ -6,7 +6,6 @@ import hashlib
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -97,24 +96,23 @@ class Corpus:
 
     def untrained(self, fold: Fold) -> list[str]:
         """The classes that the fold tests, and of which its fit sees nothing."""
-        tested, trained = (
-            map(self.clips, side) for side in (fold.test, fold.train + fold.validation)
+        tested = (clip for selection in fold.test for clip in self.clips(selection))
+        fitted = (
+            clip for selection in fold.train + fold.validation for clip in self.clips(selection)
         )
-        return sorted(self._classes_in(tested) - self._classes_in(trained))
+        return sorted(self._classes_in(tested) - self._classes_in(fitted))
 
     def used_up(self, fold: Fold, repetitions: int) -> list[str]:
         """The test classes of which a calibration on so many repetitions leaves nothing."""
-        halves = (first_repetitions(self.clips(selection), repetitions) for selection in fold.test)
-        return sorted(
-            {
-                name
-                for first, rest in halves
-                for name in self._classes_in([first]) - self._classes_in([rest])
-            }
-        )
+        names: set[str] = set()
+        for selection in fold.test:
+            calibration, rest = first_repetitions(self.clips(selection), repetitions)
+            names |= self._classes_in(calibration) - self._classes_in(rest)
+        return sorted(names)
 
-    def _classes_in(self, groups: Iterable[Iterable[Clip]]) -> set[str]:
-        clips = chain.from_iterable(groups) if isinstance(self.task, Classes) else ()
+    def _classes_in(self, clips: Iterable[Clip]) -> set[str]:
+        if not isinstance(self.task, Classes):
+            return set()
         return {name for clip in clips for name in _label_names(clip.part).values()}
 
     def streams(self, selection: Selection, clips: Sequence[Clip]) -> Iterator[Example]:
@@ -145,11 +143,7 @@ def _bytes(values: Any) -> bytes:
 
 
 def _label_names(recording: Recording) -> dict[Label, str]:
-    if recording.labels is None:
-        return {}
-    labels = recording.labels if recording.valid is None else recording.labels[recording.valid]
-    changes = np.concatenate([labels[:1], labels[1:][labels[1:] != labels[:-1]]])
-    found = (label for label in set(changes.tolist()) if label == label)
+    found = {label for label, _, _ in recording.trials() if label is not None and label == label}
     return {label: recording.label_names.get(label, str(label)) for label in found}
 
 

@@ -13,7 +13,7 @@ from emgp.reading import clock
 from emgp.reading.channels import Channel, voltage_unit
 from emgp.reading.contents import Contents, Event
 from emgp.reading.labels import annotated_labels, clean_labels
-from emgp.reading.losses import with_losses
+from emgp.reading.losses import lost_in, with_losses
 from emgp.recording import Annotation, Recording
 from emgp.source import VOLTS, same_rate
 
@@ -84,8 +84,8 @@ def _timing(contents: Contents, name: str, given: float | None, default: float |
             raise EmgpError(f"it states no sampling rate{stamps}; give one with --rate HZ")
         log.warning(f"{name} states no rate, and is taken to be at {default:g} Hz.")
     rate = float(rate or default or 0)
-    steps = {} if times is None else {at: times[at] - times[at - 1] for at in gaps}
-    return _Timing(rate, {at: round(step * rate) - 1 for at, step in steps.items()}, times)
+    losses = {} if times is None else {at: lost_in(times[at] - times[at - 1], rate) for at in gaps}
+    return _Timing(rate, losses, times)
 
 
 def _seconds(contents: Contents, expected_rate: float | None) -> clock.Times | None:

@@ -12,6 +12,11 @@ from emgp.recording import Annotation, Recording
 _SHORT_SECONDS = 0.1
 
 
+def lost_in(step: float, rate: float) -> int:
+    """The samples that a step between two time stamps skips; negative if time ran back."""
+    return round(step * rate) - 1
+
+
 def is_short(lost: int, rate: float) -> bool:
     return 0 <= lost <= round(_SHORT_SECONDS * rate)
 
@@ -28,13 +33,13 @@ def with_losses(recording: Recording, losses: Mapping[int, int]) -> Recording:
     places = np.r_[0, counts.cumsum()]
     samples = np.full((places[-1], recording.width), np.nan, np.result_type(recording.samples, "f"))
     samples[places[:-1]] = recording.samples
-    held: dict[str, Any] = {
-        name: rows.repeat(counts, axis=0) for name, rows in recording.per_sample().items()
+    filled: dict[str, Any] = {
+        name: samples if name == "samples" else rows.repeat(counts, axis=0)
+        for name, rows in recording.per_sample().items()
     }
-    held["samples"] = samples
     return replace(
         recording,
-        **held,
+        **filled,
         gaps=tuple(places[list(recording.gaps)].tolist()),
         annotations=tuple(
             Annotation(int(places[start]), int(places[stop]), text)

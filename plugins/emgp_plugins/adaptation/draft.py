@@ -79,7 +79,7 @@ class Draft:
         return float((agreed / totals[known]).sum() / max(np.count_nonzero(totals), 1))
 
     def kept(self, why: str) -> Model:
-        return replace(self.model, notes=(*self.model.notes, f"Nothing was changed: {why}."))
+        return self.model.noting(f"Nothing was changed: {why}.")
 
     def restored(self, why: str) -> Model:
         self._restore()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -94,8 +94,7 @@ def _self_trained(
     try:
         tuner(model, pipeline := model.pipeline(), samples, guesses)
     except NothingToLearnError:
-        note = "It was never sure for long enough to self-train."
-        return replace(model, notes=(*model.notes, done + note))
+        return model.noting(f"{done}It was never sure for long enough to self-train.")
     note = (
         f"Self-trained on the {np.mean(guesses >= 0):.0%} of the calibration that it was sure of."
     )
