@@ -17,11 +17,18 @@ PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 SEEDS = {"grids.anchors.seeds": [0, 1, 2]}
 FIRST_DAYS = {"protocol": "", "train": "session=1-11"}
 NETWORKS = ["decoders", "waveform"]
+LEARNED = "vq:steps=4000"
+VARIANTS = ["rivals", "codebook", "ablation", "electrodes", "robustness", "calibration", "transfer"]
 LEVELLED = {
-    "grids.decoders.recipe": ["spar", "vq:steps=4000"],
+    "grids.decoders.recipe": ["spar", LEARNED],
+    "grids.robustness.recipe": ["spar", LEARNED],
+    "grids.transfer.recipe": ["spar", LEARNED],
+    "grids.rivals.recipe": [f"{LEARNED}:tokenizer={name}" for name in ("vq", "pca", "fsq")]
+    + [f"spar:tokenizer={name}" for name in ("engineered", "log-rms", "spar")],
     "grids.waveform.options": {"preprocess": "", "max_epochs": 150, "patience": 20},
 }
 ENVELOPES = {"recipe": "spar:tokenizer=log-rms", "grids.decoders.recipe": "spar:tokenizer=log-rms"}
+FIRST_DAY = {"dataset": "longterm-myo", "sessions": 1, "protocol": "within-session"}
 OTB = {"dataset": "otb", "data": data_home() / "formats" / "otb"}
 
 # For each run, the grids that it keeps (all, if none is named) and its changes to the study's file.
@@ -44,6 +51,7 @@ RUNS = {
         "grip-force": (NETWORKS, {"unit": "session"} | LEVELLED),
         "myo-leap-thumb": (NETWORKS, {"data": data_home() / "myo-leap"} | LEVELLED),
         "longterm-myo": (NETWORKS, {"sessions": 2} | LEVELLED),
+        "longterm-myo-variants": ([*VARIANTS, "retrieval"], FIRST_DAY | LEVELLED),
         "myo-leap": (["decoders", "retrieval"], ENVELOPES),
         "ninapro-db1": (["decoders", "retrieval"], ENVELOPES),
     },

@@ -37,7 +37,7 @@ class MontageRecipe(FilteredRecipe):
     masking: Annotated[float, Field(ge=0, le=1)] = 0.4
     learning_rate: PositiveFloat = 3e-4
     max_epochs: PositiveInt = 35
-    patience: PositiveInt = 10
+    patience: PositiveInt = 35
 
     def pipeline(self, task: Task) -> Pipeline:
         classes = classes_of(task).size
