@@ -1,5 +1,6 @@
 """A score that would mislead is refused, or comes with the reason."""
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -119,10 +120,67 @@ def test_a_built_in_metric_is_never_missing_or_replaced(provide):
         emgp.run("lda", dataset=TINY, jobs=1)
 
 
-def test_a_result_says_when_it_tests_the_tail_of_a_trial_or_spliced_transitions(tmp_path):
+@pytest.fixture
+def four_takes(tmp_path):
     for number, name in enumerate(("rest", "open", "close", "pinch")):
         np.save(tmp_path / f"{name}.npy", noise(4000, seed=number))
-    done = cli("run", "--data", tmp_path, "--rate", 1000, "--out", tmp_path / "out")
+    return "--plugin", "lda", "--data", tmp_path, "--rate", 1000, "--out", tmp_path / "out"
+
+
+def test_one_take_of_each_gesture_gives_a_model_of_all_of_it_and_no_score(four_takes, tmp_path):
+    done = cli("run", *four_takes)
+    for text in (done.stdout + done.stderr, (tmp_path / "out" / "report.html").read_text()):
+        assert "has no score" in text
+        assert "mean ± SD" not in text
+    document = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert set(document["metrics"].values()) == {None}
+    assert "--protocol" not in document["command"]
+    assert emgp.load(tmp_path / "out").labels == ("close", "open", "pinch", "rest")
+
+    result = emgp.run("lda", dataset=takes(1))
+    np.testing.assert_equal(result.model.weights, emgp.fit("lda", takes(1)).weights)
+    with pytest.raises(emgp.EmgpError, match="no scores"):
+        emgp.plots.confusion(result)
+    with pytest.raises(emgp.EmgpError, match="no second repetition"):
+        emgp.run("lda", dataset=takes(1), adapter="shift-align")
+
+
+def test_a_copy_is_no_second_repetition():
+    copies = [replace(take, repetition=1) for take in takes(1)]
+    assert not emgp.run("lda", dataset=takes(1) + copies).is_tested
+
+
+def test_only_a_gesture_with_one_take_goes_unscored():
+    rest, fists = takes(1)[0], takes(4)[1::2]
+    pinch = replace(takes(1, seed=1)[1], labels=np.full(1500, "pinch"))
+    result = emgp.run("lda", dataset=[rest, *fists, pinch])
+    assert result.model.labels == ("fist", "pinch", "rest")
+    assert np.sum(result.metrics["confusion"], axis=1).astype(bool).tolist() == [True, False, True]
+    assert "learns pinch from one repetition" in result.notes[0]
+    assert not any("tail" in note for note in result.notes)
+
+
+def test_a_person_with_one_take_gets_a_model_beside_those_who_get_scores(tmp_path):
+    people = {"ann": takes(1), "bob": takes(4, seed=1), "cat": takes(4, seed=2)}
+    recordings = [replace(r, subject=who) for who in people for r in people[who]]
+    result = emgp.run("lda", dataset=recordings, jobs=1, out=tmp_path)
+    assert (result.is_personal, list(result.models)) == (True, ["ann-1", "bob-1", "cat-1"])
+    scores = {who: own["accuracy"] for who, own in result.by["subject"].items()}
+    assert list(scores) == ["bob", "cat"]
+    assert result.metrics["accuracy"] == pytest.approx(np.mean(list(scores.values())))
+
+
+def test_the_end_of_one_recording_of_targets_is_scored():
+    force = 1.5 + np.sin(np.arange(20_000) / 400)[:, None]
+    result = emgp.run(
+        "steady", dataset=[emgp.Recording(noise(20_000) * force, 1000, targets=force)]
+    )
+    assert result.metrics["r2"] > 0.5
+    assert result.about["notes"] == []
+
+
+def test_a_result_says_when_it_tests_a_tail_on_request_or_spliced_transitions(four_takes, tmp_path):
+    done = cli("run", *four_takes, "--protocol", "within-session")
     for text in (done.stderr, (tmp_path / "out" / "report.html").read_text()):
         assert "tail of trials" in text
         assert "changes gesture by a splice between files or takes, not" in text

@@ -105,7 +105,7 @@ def command(
         say(note, "yellow")
     if json:
         print(result.json())
-    else:
+    elif result.is_tested:
         summary, kind = result.summary(), " (simulated data)" if about["simulated"] else ""
         folds = f"{len(result.folds)} fold{'s' * (len(result.folds) > 1)}"
         print(f"{plugin} on {about['data']['name']}{kind}, {about['protocol']}, {folds}")

@@ -10,7 +10,7 @@ from emgp.base.numbers import listed
 from emgp.data.classes import Classes
 from emgp.data.dataset import Session
 from emgp.evaluation.calibrating import divided
-from emgp.evaluation.clips import Clip, shuffled
+from emgp.evaluation.clips import Clip, shuffled, trial_names
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import Fold
 from emgp.models.adapter import Adapter
@@ -23,16 +23,18 @@ def caveats(
     adapter: Adapter | None = None,
 ) -> list[str]:
     """A sentence for each, once a split that could give no meaningful score has been refused."""
-    notes, tails = list(_copies(corpus)), []
+    notes, tails = [*_copies(corpus), *_unscored(folds)], []
     splices = changes = 0
     for fold in folds:
+        if adapter and not fold.test:
+            raise EmgpError(f"{fold.name} has no second repetition to try an adapter on.")
         classes: set[str] = set()
         used_up: set[str] = set()
         is_tail = False
         for portion in fold.test:
             clips = corpus.clips(portion)
             classes |= _classes_in(clips)
-            is_tail |= any(map(_starts_inside_a_trial, clips))
+            is_tail |= any(map(_starts_inside_a_gesture, clips))
             seen, scored = divided(clips, portion, calibration, adapter)
             used_up |= _classes_in(seen) - _classes_in(scored)
             changes += sum(max(len(clip.part.trials()) - 1, 0) for clip in scored)
@@ -69,6 +71,21 @@ def caveats(
     return notes
 
 
+def _unscored(folds: Sequence[Fold]) -> Iterator[str]:
+    untested = [fold.name for fold in folds if not fold.test]
+    if untested:
+        yield (
+            f"The model of {listed(untested)} has no score: with one repetition of a gesture, the "
+            "test would be the tail of trials that training also saw. Record several repetitions."
+        )
+    for fold in folds:
+        if fold.test and fold.unscored:
+            yield (
+                f"{fold.name} learns {listed(fold.unscored)} from one repetition, and so cannot "
+                "score that. Record several repetitions."
+            )
+
+
 def _copies(corpus: Corpus) -> Iterator[str]:
     first: dict[int, Session] = {}
     pairs: dict[tuple[Session, Session], None] = {}
@@ -95,12 +112,13 @@ def _classes_in(clips: Iterable[Clip]) -> set[str]:
     return {name for part in classified for name in Classes.survey(part).values()}
 
 
-def _starts_inside_a_trial(clip: Clip) -> bool:
-    """Whether the sample before the clip has the same repetition and the same truth, if a label."""
+def _starts_inside_a_gesture(clip: Clip) -> bool:
+    """Whether the sample before the clip is of the same trial, and that is not one of rest."""
     if clip.start == 0:
         return False
     around = Clip(clip.recording, clip.start - 1, clip.start + 1)
-    return len(around.runs(around.part.repetition)) == 1 and len(around.part.trials()) <= 1
+    gestures = {name.lower() for name in Classes.survey(around.part).values()} - {"rest"}
+    return bool(gestures) and len(list(trial_names(around))) == 1
 
 
 def _splices(stream: Sequence[Clip]) -> int:

@@ -25,9 +25,12 @@ def as_typed(description: Mapping[str, Any]) -> dict[str, str | list[str]]:
 
 
 def command_of(
-    about: Mapping[str, Any], plugin: str, options: Mapping[str, Any], data: object
+    about: Mapping[str, Any], plugin: str, options: Mapping[str, Any], data: object, unscored: bool
 ) -> str:
-    """For a POSIX shell, from a result's `about`, and the recipe and folder as they were given."""
+    """For a POSIX shell, from a result's `about`, and the recipe and folder as they were given.
+
+    Only a run that names no protocol leaves classes `unscored`, so its command names none.
+    """
     words = ["emgp", "run", "--plugin", plugin]
     if about["dataset"] != "folder":
         words += ["--dataset", about["dataset"]]
@@ -39,7 +42,7 @@ def command_of(
             continue
         for text in [value] if isinstance(value, str) else value:
             words += [f"--{key.replace('_', '-')}", text]
-    if not about["train"] and not about["test"]:
+    if not (about["train"] or about["test"] or unscored):
         words += ["--protocol", about["protocol"]]
     for side in ("train", "test", "only"):
         for condition in about[side]:

@@ -24,7 +24,7 @@ from emgp.evaluation.kept import excerpt, prediction_table
 from emgp.evaluation.playback import Sessions, played
 from emgp.evaluation.pretraining import check_pretraining
 from emgp.evaluation.result import FoldResult, describe_split
-from emgp.evaluation.scored import Scored, baselines, measure
+from emgp.evaluation.scored import Scored, baselines, headlines, measure
 from emgp.models.adapter import Adapter, calibrate
 from emgp.models.choice import chosen_recipe
 from emgp.models.model import Model
@@ -189,8 +189,11 @@ class Experiment:
 
     def score(self, fold: Fold, fit: Fit, sessions: Sessions) -> FoldResult:
         """The same, with all that a run keeps beside: predictions, and scores by each factor."""
-        tested = self.test(fold, fit, sessions)
         record: dict[str, Any] = describe_split(fold)
+        if not fold.test:
+            undefined = {"metrics": dict.fromkeys(headlines(fit.model.task))}
+            return FoldResult(record | {"by": {}}, undefined, fit.journal, fit.model, {}, {}, {})
+        tested = self.test(fold, fit, sessions)
         if tested.adaptations:
             record["adaptations"] = tested.adaptations
         record["by"] = _by_factor(tested)

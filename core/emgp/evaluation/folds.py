@@ -60,12 +60,16 @@ class Portion:
 
 @dataclass(frozen=True)
 class Fold:
-    """The portions that one model learns from, chooses on, and is scored on."""
+    """The portions that one model learns from, chooses on, and is scored on.
+
+    `unscored` names the classes that are left out of the test for want of a second repetition.
+    """
 
     name: str
     train: tuple[Portion, ...]
     validation: tuple[Portion, ...]
     test: tuple[Portion, ...]
+    unscored: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, split: Split) -> Fold:

@@ -62,6 +62,8 @@ def fold_labels(tests: Sequence[Mapping[str, Sequence[str]]]) -> list[str]:
 
 def sides_text(train: Mapping[str, Sequence[str]], test: Mapping[str, Sequence[str]]) -> str:
     """What tells a fold's test from its training, given each side's `factor_values`."""
+    if not test:
+        return "trains on all of its data, and is not tested."
     differing = [name for name in test if set(test[name]) - set(train.get(name, ()))]
     if not differing:
         if set() < set(test.get("repetition", ())) < set(train.get("repetition", ())):

@@ -18,8 +18,10 @@ def render(result: Result) -> str:
     """One HTML page, with its plots inside."""
     model = result.folds[0].model
     recipe = model.make_recipe()
-    with rc_context(STYLE):
-        figures = {**plots.standard(result), **recipe.plots(result)}
+    figures = {}
+    if result.is_tested:
+        with rc_context(STYLE):
+            figures = {**plots.standard(result.tested()), **recipe.plots(result.tested())}
     return page(
         "emgp.evaluation",
         "run.html",
@@ -28,6 +30,7 @@ def render(result: Result) -> str:
         labels=result.fold_labels,
         sides=[sides_text(**fold.split["factors"]) for fold in result.folds],
         notes=result.notes,
+        is_tested=result.is_tested,
         summary=result.summary(),
         figures=figures,
     )

@@ -58,6 +58,7 @@ def scores(result: Result) -> Figure:
 
     Of many folds, each person's share a row.
     """
+    result = result.tested()
     better, labels = _headlines(result), result.fold_labels
     if len(labels) > _MOST_ROWS:
         labels = [label.partition(";")[0] for label in labels]
@@ -88,6 +89,7 @@ def along(result: Result, factor: str, score: str | None = None) -> Figure:
     """
     if factor not in result.by:
         raise unknown("factor that varies in the test data", factor, result.by)
+    result = result.tested()
     score = score or next(iter(_headlines(result)))
     values = list(result.by[factor])
     are_numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", value) for value in values)
@@ -149,7 +151,7 @@ def confusion(result: Result) -> Figure:
     """The share of each true class that went to each predicted one, over all folds."""
     task = result.folds[0].model.task
     names = (task if task.labels else classes_of(task, "A confusion matrix")).names
-    counts = np.array(result.metrics["confusion"])
+    counts = np.array(result.tested().metrics["confusion"])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1e-9)
     figure = Figure((WIDTH, min(2.2 + 0.3 * len(names), WIDTH)))
     axes = figure.subplots()
@@ -168,9 +170,8 @@ def confusion(result: Result) -> Figure:
 @rc_context(STYLE)
 def timeline(result: Result) -> Figure:
     """The start of the first fold's test stream."""
-    return draw_timeline(
-        result.folds[0].excerpt, result.folds[0].model.task, result.folds[0].model.rate, WIDTH
-    )
+    first = result.tested().folds[0]
+    return draw_timeline(first.excerpt, first.model.task, first.model.rate, WIDTH)
 
 
 @rc_context(STYLE)

@@ -13,6 +13,7 @@ from emgp.data.dataset import Dataset
 from emgp.data.factors import Choice, Conditions, Table
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import Fold, Split, folds_of, refuse_shared_rows, split
+from emgp.evaluation.tails import without_tails
 
 log = logging.getLogger("emgp")
 
@@ -47,8 +48,10 @@ class Question:
         """The name of the split that is used, and its folds."""
         if self.train or self.test:
             return "train-test", folds_of(_chosen(corpus.table, self.train, self.test))
-        protocol = self.protocol or _default_protocol(corpus.dataset, corpus.table)
-        return protocol, split(protocol, corpus.table)
+        if self.protocol:
+            return self.protocol, split(self.protocol, corpus.table)
+        protocol = _default_protocol(corpus.dataset, corpus.table)
+        return protocol, [without_tails(fold, corpus) for fold in split(protocol, corpus.table)]
 
 
 def _chosen(table: Table, train: Choice, test: Choice) -> Iterator[Split]:

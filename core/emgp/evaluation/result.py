@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -56,6 +56,11 @@ class FoldResult:
     def name(self) -> str:
         """The protocol's name for the fold, and its folder's."""
         return str(self.split["name"])
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether any data could be kept back to score the model. If not, its scores are None."""
+        return bool(self.split["test"])
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -111,6 +116,17 @@ class Result:
         return is_personal({"folds": splits, "final": self.final is not None})
 
     @property
+    def is_tested(self) -> bool:
+        """Whether any fold has scores. None has if each gesture was recorded only once."""
+        return any(fold.is_tested for fold in self.folds)
+
+    def tested(self) -> Result:
+        """The result of only those folds that have scores. Raises `EmgpError` if none has."""
+        if not self.is_tested:
+            raise EmgpError("This run has no scores. Record several repetitions of each gesture.")
+        return replace(self, folds=[fold for fold in self.folds if fold.is_tested])
+
+    @property
     def notes(self) -> list[str]:
         """What a reader of the scores should know, about the data and about the models."""
         models = [*self.models.values(), *filter(None, [self.final])]
@@ -128,17 +144,18 @@ class Result:
 
         `result.by["day"]["3"]["accuracy"]` is one. Values are text, in natural order.
         """
-        found = mean([fold.split["by"] for fold in self.folds])
+        each = [fold.split["by"] for fold in self.folds if fold.is_tested]
         return {
             factor: {value: scores[value] for value in sorted(scores, key=natural)}
-            for factor, scores in found.items()
-            if len(scores) > 1 and all(factor in fold.split["by"] for fold in self.folds)
+            for factor, scores in (mean(each) or {}).items()
+            if len(scores) > 1 and all(factor in own for own in each)
         }
 
     @property
     def fold_labels(self) -> list[str]:
         """What each fold tests, as in `subject 3; day 2`."""
-        return fold_labels([fold.split["factors"]["test"] for fold in self.folds])
+        sides = [fold.split["factors"] for fold in self.folds]
+        return fold_labels([own["test"] or own["train"] for own in sides])
 
     def _repr_html_(self) -> str:
         """The report, for a notebook. A frame keeps its styles from the page around it."""
@@ -149,7 +166,8 @@ class Result:
 
     def summary(self) -> Summary:
         """The scores as a table of text."""
-        return Summary.of([fold.scores for fold in self.folds], headlines(self.folds[0].model.task))
+        folds = self.tested().folds if self.is_tested else self.folds
+        return Summary.of([fold.scores for fold in folds], headlines(folds[0].model.task))
 
     def document(self) -> dict[str, Any]:
         """The contents of `results.json`."""

@@ -128,7 +128,9 @@ def run(
             "versions": versions(),
         }
         is_named = isinstance(plugin, str) and isinstance(dataset, str)
-        about["command"] = command_of(about, str(plugin), options, data) if is_named else None
+        unscored = any(fold.unscored for fold in folds)
+        command = command_of(about, str(plugin), options, data, unscored) if is_named else None
+        about["command"] = command
         for title, text in data_facts(about["data"]).items():
             log.info("%s: %s", title, text)
         for line in split_lines(protocol, folds):

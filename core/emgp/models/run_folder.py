@@ -73,7 +73,7 @@ def is_personal(document: Document) -> bool:
     folds = document.get("folds", ())
     people = {subject for fold in folds for subject in fold["train"]}
     each_their_own = all(
-        len(fold["train"]) == 1 and fold["train"] == fold["test"] for fold in folds
+        len(fold["train"]) == 1 and fold["test"] in ([], fold["train"]) for fold in folds
     )
     return len(people) > 1 and each_their_own and not document["final"]
 

@@ -139,6 +139,8 @@ class Plan:
         corpus = self.corpora[read_as]
         try:
             protocol, folds = question.answer(corpus)
+            if not all(fold.test for fold in folds):
+                raise EmgpError("a session has one repetition of each gesture, so none to test.")
             if arm.tokenizer_from == "others" and not _others(folds[0], corpus.table):
                 raise EmgpError("a tokenizer from other people needs two subjects.")
             self.notes += experiment.caveats(corpus, folds)
