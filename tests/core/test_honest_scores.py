@@ -207,6 +207,8 @@ CHANGES = {
     "filtered, without its start": lambda x: signal.sosfilt(BAND, x, axis=0)[137:],
     "filtered, without its end": lambda x: signal.sosfilt(BAND, x, axis=0)[:-137],
     "scaled, without either end": lambda x: 3 * x[41:-37],
+    "with its channels turned": lambda x: np.roll(x, 1, axis=1),
+    "filtered, with its channels reversed": lambda x: signal.sosfilt(BAND, x, axis=0)[:, ::-1],
 }
 
 
@@ -237,6 +239,26 @@ def test_a_few_seconds_from_anywhere_in_a_take_are_a_copy(rate, channels, start)
     part = signal.lfilter([1, -0.5], [1], whole, axis=0)[round(start * rate) :][: 8 * rate]
     prints = [fingerprint(x, rate) for x in (noise(30 * rate, channels, seed=9), whole, part)]
     assert copies_among(prints).tolist() == [[2, 1]]
+
+
+@given(st.sampled_from([200, 512, 1000, 1926, 2048]), st.integers(1, 70))
+def test_a_resampled_take_is_a_copy_in_any_order_of_its_channels(rate, channels):
+    take = noise(8000, channels)
+    take[:, 1:2] = np.nan
+    copy = signal.resample_poly(take, rate, 2000)[:, ::-1]
+    prints = [fingerprint(x, 2000) for x in (noise(8000, channels, seed=9), take)]
+    assert copies_among([fingerprint(copy, rate)], prints).tolist() == [[0, 1]]
+
+
+def test_a_fit_with_no_test_learns_from_turned_copies():
+    given = takes(4)
+    turned = [replace(take, samples=np.roll(take.samples, 1, axis=1)) for take in given]
+    plain, more = (emgp.fit("lda", data).program.words for data in (given, given + turned))
+    assert not np.array_equal(plain, more)
+
+
+def test_a_model_of_a_simulated_set_says_so():
+    assert "simulated" in emgp.fit("lda", TINY).notes[-1]
 
 
 def test_takes_that_only_share_their_margins_are_no_copies():

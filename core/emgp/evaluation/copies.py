@@ -1,10 +1,13 @@
-"""Recognising a recording after it was filtered, scaled, rounded, trimmed or converted.
+"""Recognising a recording after it was filtered, scaled, rounded, trimmed, resampled or reordered.
 
 The fine ripple of a signal's spectrum is chance, and no two takes share it. A filter or a gain
 changes all moments alike, so it cancels between one frame's ripple and the next one's. Frames must
 lie alike in both copies, so they are laid round landmarks: both ends, and the moments at which the
 signal is livelier than just before and after. The ripple's signs make words of 32 bits, and only
 landmarks that share a word are compared. So the work grows with the data, and not with its square.
+
+Frames last the same time at every rate from 200 Hz, so a resampled copy has the same frequencies.
+The sum of the channels has landmarks of its own, which find a copy with its channels in any order.
 """
 
 from __future__ import annotations
@@ -32,16 +35,12 @@ _AT_ONCE = 1024  # landmarks
 
 def fingerprint(samples: NDArray[Any], rate: float) -> Fingerprint:
     """What identifies samples `(time, channels)` at `rate` Hz, and any few seconds of them."""
-    tick, every = max(round(_TICK_S * rate), 1), max(samples.shape[1] // _CHANNELS, 1)
-    ticks = len(samples) // tick
-    if ticks < 2 * _FRAME:
+    tick, width = max(_TICK_S * rate, 1), samples.shape[1]
+    if len(samples) < 2 * _FRAME * tick:
         return np.zeros((0, 2 + _WORDS), np.uint32)
-    signal = np.array(samples[: ticks * tick, ::every][:, :_CHANNELS].T, np.float32, order="C")
-    signal[~np.isfinite(signal)] = 0
-    marks = np.union1d(_landmarks(signal, tick), [_FRAME, ticks - _FRAME])
-    parts = np.split(marks, range(_AT_ONCE, len(marks), _AT_ONCE))
-    words = np.concatenate([_words(signal, part * tick, _FRAME * tick) for part in parts])
-    return np.column_stack([marks, ticks - marks, words]).astype(np.uint32)
+    some = samples[:, :: max(width // _CHANNELS, 1)][:, :_CHANNELS]
+    views = [some, _sum_of_channels(samples)] if width > 1 else [some]
+    return np.vstack([_rows(view, tick) for view in views])
 
 
 def copies_among(
@@ -69,13 +68,33 @@ def families(pairs: NDArray[np.intp], count: int) -> list[int]:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _landmarks(signal: NDArray[np.float32], tick: int) -> NDArray[np.intp]:
-    """The ticks of a signal `(channels, time)` at which its steps are largest, whatever each
-    channel's gain. A long recording has some of those that a part of it has."""
-    steps = np.diff(signal, prepend=signal[:, :1]).reshape(len(signal), -1, tick)
-    energy = scipy.ndimage.gaussian_filter1d(
-        np.einsum("ctk,ctk->ct", steps, steps), _BLUR, truncate=3
-    )
+def _sum_of_channels(samples: NDArray[Any]) -> NDArray[Any]:
+    """`(time, 1)`, the same in any order of the channels. A missing sample adds nothing."""
+    total = np.einsum("tc->t", samples, dtype=np.result_type(samples, np.float32))
+    broken = np.isnan(total)
+    total[broken] = np.nansum(samples[broken], axis=1)
+    return np.asarray(total[:, None])
+
+
+def _rows(samples: NDArray[Any], tick: float) -> Fingerprint:
+    """Those of up to eight channels `(time, channels)`, of which a tick is `tick` samples."""
+    signal = np.array(samples.T, np.float32, order="C")
+    signal[~np.isfinite(signal)] = 0
+    ticks = int(len(samples) / tick)
+    starts = (np.arange(ticks) * tick).round().astype(np.intp)
+    marks = np.union1d(_landmarks(signal, starts), [_FRAME, ticks - _FRAME])
+    parts = np.split(starts[marks], range(_AT_ONCE, len(marks), _AT_ONCE))
+    words = np.concatenate([_words(signal, part, round(_FRAME * tick)) for part in parts])
+    return np.column_stack([marks, ticks - marks, words]).astype(np.uint32)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _landmarks(signal: NDArray[np.float32], starts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Of the ticks that begin at `starts`, those at which the steps of a signal `(channels, time)`
+    are largest, whatever each channel's gain. A long recording has some of those of its parts."""
+    squares = np.square(np.diff(signal, prepend=signal[:, :1]))
+    energy = np.add.reduceat(squares, starts, axis=1) / np.diff(starts, append=signal.shape[1])
+    energy = scipy.ndimage.gaussian_filter1d(energy, _BLUR, truncate=3)
     liveliness = np.log(energy + 1e-30).sum(axis=0)
     reach = np.clip(len(liveliness) // 16, _CLOSEST, _FARTHEST)
     is_top = liveliness == scipy.ndimage.maximum_filter1d(liveliness, 2 * reach + 1)

@@ -34,6 +34,8 @@ status = logging.getLogger("emgp.status")
 class Corpus:
     """A dataset, or `only` some of it, that has been read through once.
 
+    Unless it looks for `changed_copies`, only recordings with the very same samples are copies.
+
     Attributes:
         signal: The rate, channels and unit that all recordings are brought to.
         task: What there is to predict.
@@ -44,7 +46,7 @@ class Corpus:
         repeats: For each session, the places of the recordings that copy an earlier one of it.
         caveats: Those of each split that has been looked at.
         size: Of all samples and targets, in bytes.
-        simulated: Whether any recording says that it is.
+        simulated: Whether the dataset or any recording says that it is.
     """
 
     def __init__(
@@ -52,9 +54,10 @@ class Corpus:
         dataset: Dataset,
         kinds: Sequence[type[Task]] = BUILT_IN,
         only: Conditions | None = None,
+        changed_copies: bool = True,
     ) -> None:
         self.dataset, self.only, self.size = dataset, Choice.of(only), 0
-        self.simulated = False
+        self.simulated, self._changed_copies = dataset.simulated, changed_copies
         self.seconds: dict[str, float] = defaultdict(float)
         self.caveats: dict[object, list[str]] = {}
         self._recent = Recent()
@@ -105,7 +108,8 @@ class Corpus:
                 self._kind = kind_in(recording, kinds)
             digest = hashlib.sha256(np.ascontiguousarray(recording.samples).data).digest()
             self._digests.setdefault(session, []).append(digest)
-            self._fingerprints[session].append(self._fingerprint(recording))
+            if self._changed_copies:
+                self._fingerprints[session].append(self._fingerprint(recording))
             self._hash.update(repr((session, recording.rate, recording.unit)).encode() + digest)
             for name in ("labels", "targets", "valid", "repetition"):
                 self._hash.update(_bytes(getattr(recording, name)))

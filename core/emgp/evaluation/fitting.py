@@ -47,5 +47,6 @@ def fit(
     check_type(options, Mapping | None, "The third argument is a dictionary of options", remedy)
     experiment = Experiment(recipe, options or {}, seed=seed, device=device)
     experiment.check()
-    corpus = Corpus(as_dataset(recordings), experiment.recipe.tasks)
+    # With no test to keep them from, changed copies are what they may be meant as: more data.
+    corpus = Corpus(as_dataset(recordings), experiment.recipe.tasks, changed_copies=False)
     return experiment.fit(corpus, everything(corpus.table)).model

@@ -112,7 +112,7 @@ def run(
             "options": experiment.recipe.stored_options(),
             "dataset": name,
             "dataset_options": as_typed(description),
-            "simulated": opened.simulated or corpus.simulated,
+            "simulated": corpus.simulated,
             "data": {"name": Path(data).resolve().name if data else name, **corpus.describe()},
             "protocol": protocol,
             "train": question.train.texts(),

@@ -174,7 +174,7 @@ def _describe(plan: Plan, quick: bool, folder: Path) -> dict[str, Any]:
             name: {
                 "subjects": len({subject for subject, _ in corpus.sessions}),
                 "sessions": len(corpus.sessions),
-                "simulated": corpus.dataset.simulated or corpus.simulated,
+                "simulated": corpus.simulated,
                 "digest": corpus.digest,
             }
             for name, corpus in plan.corpora.items()
