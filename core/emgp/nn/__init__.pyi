@@ -26,6 +26,8 @@ from .primitives import Pointwise as Pointwise
 from .primitives import Softmax as Softmax
 from .recurrent import Gru as Gru
 from .recurrent import Lstm as Lstm
+from .scaling import moments as moments
+from .scaling import standardised_truth as standardised_truth
 from .training import NothingToLearnError as NothingToLearnError
 from .training import Phase as Phase
 from .training import train as train

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
@@ -22,11 +21,12 @@ from emgp.models.slot import Slot
 from emgp.nn.layer import array_of
 from emgp.nn.losses import activation
 from emgp.nn.primitives import Dense
+from emgp.nn.scaling import standardised_truth
 from emgp.nn.training import Phase, train
 from emgp.nn.window_network import WindowNetwork
 from emgp.stages.pipeline import Pipeline
 from emgp.stages.stage import Weights
-from emgp.stages.training_data import Example, TrainingData
+from emgp.stages.training_data import TrainingData
 
 Make = Callable[[int, int], nn.Module]
 _TRAINING_OVERLAP = 4  # so that a long step still gives enough windows to learn from
@@ -148,7 +148,7 @@ class _Training(Phase):
         untrained = deepcopy(module.state_dict())
         step_ms = min(network.step_ms, network.window_ms / _TRAINING_OVERLAP)
         learner = Pipeline(network=WindowNetwork(network.window_ms, step_ms, module)).bind(spec)
-        data, mean, deviation = _standardised(data)
+        data, mean, deviation = standardised_truth(data)
         try:
             phase = replace(self, last="network", loss=data.task.loss, score=data.task.score)
             train(learner, data, phase)
@@ -183,17 +183,3 @@ def _checked_module(make: Make, spec: Spec, length: int, outputs: int) -> nn.Mod
             f"For {shape}, the module must give (batch, outputs), here (2, {outputs}), not {given}."
         )
     return module
-
-
-def _standardised(data: TrainingData) -> tuple[TrainingData, Any, Any]:
-    """The data, with truth standardised unless an activation follows; its mean and deviation."""
-    if data.task.activation:
-        return data, np.zeros(data.task.size), np.ones(data.task.size)
-    truth = np.concatenate([example.truth for example in data.train])
-    mean, deviation = np.nanmean(truth, axis=0, dtype=float), np.nanstd(truth, axis=0, dtype=float)
-    deviation[deviation == 0] = 1
-
-    def scaled(example: Example) -> Example:
-        return replace(example, truth=((example.truth - mean) / deviation).astype(np.float32))
-
-    return data.mapped(scaled), mean, deviation

@@ -245,11 +245,11 @@ def _divided(fold: Fold, by: Sequence[str]) -> Iterator[tuple[dict[str, Value], 
                 raise unknown("factor to score by", name, constants)
         groups.setdefault(tuple(constants[name] for name in by), []).append(portion)
     for texts, portions in groups.items():
-        levels = dict(zip(by, map(_level, texts), strict=True))
+        levels = dict(zip(by, map(_as_number, texts), strict=True))
         yield levels, replace(fold, test=tuple(portions))
 
 
-def _level(text: str) -> Value:
+def _as_number(text: str) -> Value:
     """A number where the text is just that. `3_2` and `1.10` stay apart from `32` and `1.1`."""
     value = parse_value(text)
     return value if isinstance(value, int | float) and str(value) == text else text

@@ -13,7 +13,7 @@ from emgp.data.spec import Spec
 from emgp.ops.program import Op
 from emgp.stages.stage import NativeStage
 from emgp.stages.training_data import Example, TrainingData
-from emgp.tokens.codebook import Vectors, kmeans
+from emgp.tokens.codebook import Vectors, kmeans, nearest_codes
 from emgp.tokens.entropy import EntropyCode, count_changes
 from emgp.tokens.link import key_interval
 from emgp.tokens.sampling import Rows, sample_rows
@@ -90,8 +90,8 @@ class BudgetCodebook(NativeStage, Quantizer):
         """Sets `points` and `codebook`, and gives the mean squared distance to the points."""
         predicted = vectors @ self.lasting
         self.points = kmeans(predicted, self.codes, rng)
-        owners = _nearest(predicted, self.points)
-        self.codebook = vectors[_nearest(self.points, predicted)]  # for a code with no member
+        owners = nearest_codes(predicted, self.points)
+        self.codebook = vectors[nearest_codes(self.points, predicted)]  # for a code with no member
         for code in np.unique(owners):
             self.codebook[code] = vectors[owners == code].mean(axis=0)
         return float(np.square(predicted - self.points[owners]).sum(axis=1).mean())
@@ -133,10 +133,6 @@ class BudgetCodebook(NativeStage, Quantizer):
 
 def _padded(bits: ArrayLike) -> NDArray[np.int64]:
     return np.asarray((np.asarray(bits) + 7) // 8 * 8, np.int64)
-
-
-def _nearest(vectors: Vectors, codebook: Vectors) -> NDArray[np.intp]:
-    return ops.nearest(codebook).start(vectors.shape[1]).push(vectors)[:, 0].astype(np.intp)
 
 
 def _clips(example: Example, length: int) -> Rows:

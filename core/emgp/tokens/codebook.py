@@ -62,6 +62,11 @@ def sample_vectors(
     return sample[0]
 
 
+def nearest_codes(vectors: Vectors, codebook: Vectors) -> NDArray[np.intp]:
+    """For each of the `vectors`, `(count, size)`, the index of the nearest row of `codebook`."""
+    return ops.nearest(codebook).start(vectors.shape[1]).push(vectors)[:, 0].astype(np.intp)
+
+
 def kmeans(vectors: Vectors, codes: int, rng: np.random.Generator, rounds: int = 20) -> Vectors:
     """The `(codes, size)` centroids of float32 `vectors`, `(count, size)`.
 
@@ -76,12 +81,12 @@ def kmeans(vectors: Vectors, codes: int, rng: np.random.Generator, rounds: int =
     from scipy.sparse import csc_array
     from sklearn.cluster import kmeans_plusplus
 
-    count, size = vectors.shape
+    count = len(vectors)
     pool = vectors[np.resize(rng.permutation(count), max(codes, min(count, 24 * codes)))]
     seed = int(rng.integers(2**32))
     codebook: Vectors = kmeans_plusplus(pool, codes, random_state=seed, n_local_trials=1)[0]
     for _ in range(rounds):
-        owners = ops.nearest(codebook).start(size).push(vectors)[:, 0].astype(np.intp)
+        owners = nearest_codes(vectors, codebook)
         members = csc_array((np.ones(count), owners, np.arange(count + 1)), (codes, count))
         sizes = np.bincount(owners, minlength=codes)
         codebook[sizes > 0] = (members @ vectors)[sizes > 0] / sizes[sizes > 0, None]

@@ -2,16 +2,14 @@
 
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from emgp import Example, NativeStage, Op, Pipeline, Spec, TrainingData, nn, ops
+from emgp import NativeStage, Op, Pipeline, Spec, TrainingData, nn, ops
 from emgp.data import Task
 
 Millions = Annotated[float, Field(gt=0, le=100)]
@@ -81,20 +79,12 @@ class NetworkDecoder(Pipeline):
 
     def fit(self, data: TrainingData) -> None:
         data = data.kept()
-        mean, variance = _moments(example.frames for example in data.train)
-        deviation = _deviation(variance.mean(axis=0))  # shared, so a quiet electrode stays quiet
-        self.inputs.scale, self.inputs.shift = (variance > 0) / deviation, np.zeros_like(mean)
-        self.inputs.shift -= mean * self.inputs.scale
-        if not self.task.activation:
-            mean, variance = _moments(example.truth for example in data.train)
-            self.outputs.scale, self.outputs.shift = np.sqrt(variance), mean
-        nn.train(self, data.mapped(self._scaled), self.phase)
-
-    def _scaled(self, example: Example) -> Example:
-        if not self.task.activation:
-            truth = (example.truth - self.outputs.shift) / _deviation(self.outputs.scale**2)
-            example = replace(example, truth=truth.astype(np.float32))
-        return example.through(self.inputs)
+        mean, variance = nn.moments(example.frames for example in data.train)
+        shared = np.sqrt(variance.mean(axis=0))  # so that a quiet electrode stays quiet
+        self.inputs.scale = (variance > 0) / np.where(shared > 0, shared, 1)
+        self.inputs.shift = -mean * self.inputs.scale
+        data, self.outputs.shift, self.outputs.scale = nn.standardised_truth(data)
+        nn.train(self, data.mapped(lambda example: example.through(self.inputs)), self.phase)
 
 
 def _width_for(millions: float, network: Callable[[int], nn.Layer]) -> int:
@@ -102,20 +92,3 @@ def _width_for(millions: float, network: Callable[[int], nn.Layer]) -> int:
     with torch.device("meta"):
         at = bisect_left(_WIDTHS, millions * 1e6, key=lambda w: network(w).parameter_count())
     return _WIDTHS[min(at, len(_WIDTHS) - 1)]
-
-
-def _moments(arrays: Iterable[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The mean and variance of the valid values along the first axis."""
-    sums: Any = 0
-    for array in arrays:
-        for rows in np.array_split(array, array.size // (1 << 20) + 1):
-            valid = np.isfinite(rows)
-            rows = np.where(valid, rows, np.float64(0))
-            sums = sums + np.array([part.sum(axis=0) for part in (valid, rows, rows**2)])
-    mean, square = sums[1:] / sums[0].clip(min=1)
-    variance = square - mean**2
-    return mean, np.where(variance > 1e-12 * square, variance, 0)
-
-
-def _deviation(variance: NDArray[Any]) -> NDArray[Any]:
-    return np.sqrt(np.where(variance > 0, variance, 1))
