@@ -18,7 +18,7 @@ from emgp.evaluation import recent
 from emgp.evaluation.caveats import caveats
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import split
-from emgp.models import filtered
+from emgp.models import filtered, statistics
 from emgp.nn.batches import Tape
 from emgp.stages import training_data
 from emgp.study import runner
@@ -80,6 +80,7 @@ def keep_little(monkeypatch):
 
 STUDIES = {
     "classes": 'recipe = "cnn:max_epochs=1:context_ms=100"\nprobes = "smoothing:smoothers=ema"',
+    "steady": 'recipe = "steady"',
     "adapter": 'recipe = "log-lda"\nadapter = "feature-align"',
     "targets": """recipe = "spar:codes=4:tokenizer=log-rms"
         options.decoder = "tcn:millions=0.001:max_epochs=1"
@@ -123,6 +124,7 @@ def study(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", STUDIES)
 def test_a_study_needs_no_more_memory_for_more_sessions(study, monkeypatch, kind):
     monkeypatch.setattr(filtered, "_PROBED_STREAMS", 2)
+    monkeypatch.setattr(statistics, "_ROWS_AT_ONCE", 256)
     monkeypatch.setattr(contact, "_MOST_BYTES", 0)
     monkeypatch.setattr(contact, "_FEWEST_STREAMS", 2)
     in_memory, _ = study(kind, 2)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from emgp import Classes, Example, NativeStage, Op, Spec, TrainingData, ops
+from emgp.base import Shelf
 from emgp.models import ClassStatistics, activity, settled_targets
 from emgp_plugins.adaptation.placement import Placement, extent, turning_axis
 from emgp_plugins.adaptation.search import FEWEST_CHANNELS, GESTURES_FOR_A_MOVE, Search
@@ -87,7 +90,7 @@ class Tracking(NativeStage):
             return
         stage = activity(self.input)
         seen = data.through(stage)
-        examples = [*seen.train, *seen.validation]  # ten short frames a second
+        examples = Shelf(chain(seen.train, seen.validation))
         source = ClassStatistics.of(examples, data.task.size, stage.output.width)
         levels = source.means[:, ::4].mean(axis=1)
         gestures = source.counts > 0
@@ -155,7 +158,7 @@ class Tracking(NativeStage):
         return ops.PlacementBelief(_REMEMBERED, needed, int(self.home), settings, prior, angles)
 
 
-def _noise(search: Search, examples: list[Example]) -> float:
+def _noise(search: Search, examples: Iterable[Example]) -> float:
     """The usual square distance of a frame from the hold that it is part of."""
     squares = []
     for example in examples:
