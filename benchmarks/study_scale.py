@@ -30,7 +30,6 @@ import emgp
 from emgp.data.catalogue import open_dataset
 
 DATASETS = {"cema": "meclab", "cross-session": "ninapro-db6", "tokenization": "emg2pose"}
-SMALL_ENCODER = {"max_epochs": 1, "width": 32, "layers": 1}
 POSE_ROW = [("time", "f8"), ("joint_angles", "f4", 20), ("emg", "f4", 16)]
 
 
@@ -119,8 +118,9 @@ def whole(study, data):
         yield "every grid", setting({"options.max_epochs": 1, "grids.anchors.seeds": [0]})
     elif study == "cross-session":
         write_db6(data, 1, ["D1_T1", "D4_T1"], length=0.08)
-        grids = "encoder", "adapters", "budgets"
-        changes = {f"grids.{grid}.options": SMALL_ENCODER for grid in grids}
+        changes = {
+            f"grids.{grid}.options.max_epochs": 1 for grid in ("encoder", "adapters", "budgets")
+        }
         yield "every grid", setting(changes)
     else:
         write_emg2pose(data, ["train", "val", "test"], 2, 1, length=0.15)
@@ -129,7 +129,7 @@ def whole(study, data):
         rivals += "spar:tokenizer=engineered", "spar:tokenizer=log-rms"
         both = briefly("spar", "vq")
         changes = {
-            "options.decoder": "spatial-tcn:max_epochs=1:millions=0.05",
+            "options.decoder": "spatial-tcn:max_epochs=1",
             "grids.decoders.options.decoder": ["linear", *(f"{d}:max_epochs=1" for d in decoders)],
             "grids.waveform.options.max_epochs": 1,
             "grids.rivals.recipe": [*both, *briefly(*rivals)],
@@ -150,9 +150,9 @@ def real(study, data):
     elif study == "cross-session":
         write_db6(data, 1, ["D1_T1", "D4_T1"])
         yield "lda, steady", only("lda", "steady")
-        one = {"options": SMALL_ENCODER, "calibration": "first", "adapter": "feature-align"}
+        one = {"options.max_epochs": 1, "calibration": "first", "adapter": "feature-align"}
         one = {f"grids.adapters.{key}": value for key, value in one.items()}
-        yield "small encoder, feature-align", only("adapters") + setting(one)
+        yield "encoder, feature-align", only("adapters") + setting(one)
         write_db6(data, 1, [f"D{day}_T{take}" for day in range(1, 6) for take in (1, 2)])
         one = {"recipe": "lda", "calibration": "transductive", "adapter": "feature-align"}
         yield (
