@@ -4,6 +4,7 @@ import json
 import socket
 from http.client import HTTPConnection
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -142,3 +143,21 @@ def test_the_browser_is_given_the_secret_in_a_private_file(studio, monkeypatch):
 def test_a_port_that_is_taken_is_named(server, tmp_path):
     port = urlsplit(server.url).port
     assert f"Cannot use port {port}" in refusal("studio", tmp_path / "other", "--port", port)
+
+
+def test_a_source_whose_options_cannot_be_listed_leaves_the_others(server, monkeypatch):
+    pytest.importorskip("serial")
+    monkeypatch.setattr("serial.tools.list_ports.comports", Mock(side_effect=OSError("no access")))
+    with open_socket(server) as link:
+        link.send("{}")
+        sources = json.loads(link.recv(60))["state"]["sources"]
+    assert "no access" in sources["serial"]["problem"]
+    assert sources["wearer"]["fields"]
+
+
+def test_a_page_that_cannot_be_served_is_not_left_waiting(server, studio, monkeypatch):
+    monkeypatch.setattr(studio, "state", Mock(side_effect=RuntimeError))
+    with open_socket(server) as link:
+        link.send("{}")
+        with pytest.raises(ConnectionClosed):
+            link.recv(60)

@@ -38,7 +38,7 @@ def contents(workspace: Workspace) -> View:
         "models": _entries(workspace, list(runs), _model),
         "tests": _entries(workspace, list(tests), _test),
         "pictures": {
-            path.stem.casefold(): workspace.name_of(path)
+            path.stem.lower(): workspace.name_of(path)
             for path in pictures
             if path.suffix.lower() in PICTURE_SUFFIXES
         },

@@ -35,35 +35,30 @@ class PageLink:
         self._wanted, self._new = asyncio.Event(), asyncio.Event()
         self._version, self._columns = -1, 0
         self._connection: object = None
-        self._tasks: set[asyncio.Task[None]] = set()
         self._telling = asyncio.Lock()
 
     async def run(self) -> None:
-        """Serves the page until it is gone."""
+        """Serves the page until it is gone. A failure ends the link, so the page never waits."""
         loop = asyncio.get_running_loop()
         self._studio.wake = lambda: self._new.is_set() or loop.call_soon_threadsafe(self._new.set)
         self._new.set()
-        self._start(self._send_frames())
         try:
-            async for text in self._socket.iter_text():
-                self._studio.watch()
-                if text == "{}":
-                    self._wanted.set()
-                else:
-                    self._start(self._answer(text))
-        finally:
-            for task in self._tasks:
-                task.cancel()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._send_frames())
+                while True:
+                    text = await self._socket.receive_text()
+                    self._studio.watch()
+                    if text == "{}":
+                        self._wanted.set()
+                    else:
+                        tasks.create_task(self._answer(text))
+        except* WebSocketDisconnect:
+            pass
 
     async def replace(self) -> None:
         """Tells the page that another has taken its place."""
         with suppress(RuntimeError, WebSocketDisconnect):
             await self._socket.close(REPLACED)
-
-    def _start(self, work: Any) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
     async def _send_frames(self) -> None:
         while True:

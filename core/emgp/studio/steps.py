@@ -322,5 +322,6 @@ class Studio:
 def _source(name: str, summary: str) -> View:
     try:
         return {"summary": summary, "fields": forms.fields_of(name)}
-    except EmgpError as error:  # as when its extra is not installed
-        return {"summary": summary, "fields": [], "problem": str(error)}
+    except Exception as error:  # a plugin's own code has run, and the other sources still serve
+        problem = str(error) if isinstance(error, EmgpError) else f"It has failed: {error!r}."
+        return {"summary": summary, "fields": [], "problem": problem}

@@ -1,6 +1,6 @@
 """The studio's folder, outside which it reads and writes nothing."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from emgp.base.errors import EmgpError
@@ -45,10 +45,13 @@ class Workspace:
             self.place(other)
         return path
 
-    def find(self, pattern: str) -> Iterator[Path]:
+    def find(self, pattern: str) -> list[Path]:
         """What matches a `glob` pattern, oldest first, without what lies behind a link."""
-        paths = sorted(filter(self._holds, self.root.glob(pattern)), key=natural)
-        return iter(sorted(paths, key=lambda path: path.stat().st_mtime))
+        changed = {}
+        for path in sorted(filter(self._holds, self.root.glob(pattern)), key=natural):
+            with suppress(OSError):  # it has just gone, as a round does whose first take is dropped
+                changed[path] = path.stat().st_mtime
+        return sorted(changed, key=changed.__getitem__)
 
     def name_of(self, path: Path) -> str:
         """What the page calls a path."""

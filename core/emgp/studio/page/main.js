@@ -91,7 +91,7 @@ function onGone(wasReplaced) {
   write(title, wasReplaced ? "The studio is open in another tab" : "The studio does not answer");
   write(
     text,
-    `Every finished take and trial is saved. ${wasReplaced ? "" : "If it has ended, run emgp studio again."}`,
+    `Every finished take and trial is saved. ${wasReplaced ? "" : "The terminal may say why. If it has ended, run emgp studio again."}`,
   );
   byId("gone").hidden = false;
   view = {};
