@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from emgp.data.events import Events
-from emgp.live.publish import decisions
+from emgp.live.publish import decisions, status_reader
 from emgp.live.update import Update
 from emgp.models.model import Model
 
@@ -14,14 +14,15 @@ from emgp.models.model import Model
 class Messages:
     """Turns the updates of a `model` into messages that are safe to act on as they are.
 
-    A message has the keys of a JSON line. One for an output that is not valid reads as "stop": its
-    label is None, its numbers are 0, and its status says why. A model of events gives a message
-    for each event, and one "stop" when its outputs cease to be valid.
+    A message has the keys of a JSON line, but for `faults`. One for an output that is not valid
+    reads as "stop": its label is None, its numbers are 0, and its status is never `ok`. A model of
+    events gives a message for each event, and one "stop" when its outputs cease to be valid.
     """
 
     def __init__(self, model: Model) -> None:
         self._model, self._was_valid = model, False
         self._only_events = isinstance(model.task, Events)
+        self._status = status_reader(model.output)
 
     def __call__(self, update: Update) -> Iterator[dict[str, Any]]:
         """The messages of an `update`, in order."""
@@ -40,7 +41,6 @@ class Messages:
         fields[task.quantity] = numbers[: task.size]
         for column, extra in enumerate(self._model.output.extras, task.size):
             fields[extra.name] = extra.word(row[column]) if extra.words else numbers[column]
-        if update.status != "ok":
-            fields["status"] = update.status
-        fields["status"] = fields["status"] or ("ok" if valid else "no decision")
+        status = self._status(update, row)
+        fields["status"] = "no decision" if status == "ok" and not valid else status
         return fields

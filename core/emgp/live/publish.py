@@ -1,10 +1,10 @@
 """Live decisions as indices and as lines of JSON."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from emgp.data.spec import Chunk
+from emgp.data.spec import Chunk, Spec
 from emgp.data.task import Task
 from emgp.live.update import Update
 from emgp.models.model import Model
@@ -26,11 +26,26 @@ def _indices(task: Task, rows: Chunk) -> list[int]:
     return indices
 
 
-class JsonLines:
-    """Writes a line to `file` for each output of `model`. What is not valid is null.
+def status_reader(output: Spec) -> Callable[[Update, list[float]], str]:
+    """What gives the status of an update's row, for a model with this `output`.
 
-    While the signal's own status is `ok`, a model's column named `status` speaks in its place.
+    It is the signal's own or, while that is `ok`, the word in the model's column `status`.
     """
+    column = output.column("status")
+    if column is None:
+        return lambda update, row: update.status
+    word = output.extras[column - output.width].word
+
+    def status(update: Update, row: list[float]) -> str:
+        if update.status != "ok":
+            return update.status
+        return word(row[column]) or "ok"
+
+    return status
+
+
+class JsonLines:
+    """Writes a line to `file` for each output of `model`. What is not valid is null."""
 
     def __init__(self, file: TextIO, model: Model) -> None:
         task, output = model.task, model.output
@@ -42,7 +57,9 @@ class JsonLines:
         self._extras = [
             (column, extra, json.dumps(extra.name))
             for column, extra in enumerate(output.extras, task.size)
+            if extra.name != "status"
         ]
+        self._status = status_reader(output)
 
     def __repr__(self) -> str:
         return f"<JsonLines: {self._task.quantity} of {', '.join(self._task.names)}>"
@@ -50,19 +67,15 @@ class JsonLines:
     def __call__(self, update: Update) -> None:
         indices = _indices(self._task, update.rows)
         for at, row in enumerate(update.rows.tolist()):
-            status: str = update.status
             fields = _json(self._outputs % tuple(row[: self._size])) if row[0] == row[0] else "null"
             for column, extra, key in self._extras:
                 number = row[column]
-                if extra.name != "status":
-                    text = json.dumps(extra.word(number)) if extra.words else _json(f"{number:.7g}")
-                    fields += f", {key}: {text}"
-                elif status == "ok":
-                    status = extra.word(number) or status
+                text = json.dumps(extra.word(number)) if extra.words else _json(f"{number:.7g}")
+                fields += f", {key}: {text}"
             if update.faults:
                 fields += f', "faults": {json.dumps(update.faults)}'
             self._file.write(
-                f'{{"time": {update.times[at]:.6f}, "status": "{status}", '
+                f'{{"time": {update.times[at]:.6f}, "status": "{self._status(update, row)}", '
                 f"{self._heads[indices[at]]}{fields}}}\n"
             )
         self._file.flush()

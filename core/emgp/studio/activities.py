@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from emgp.data.cues import REST
 from emgp.data.events import Events
 from emgp.fitts import FittsTest
 from emgp.live import Arrival, LiveSession, Recorder, Shown, Source, Update, decisions, show
+from emgp.live.publish import status_reader
 from emgp.models.model import Model
 
 View = dict[str, Any]
@@ -110,7 +112,7 @@ class Trying(Activity):
         self._model, self._source = model, source
         self._session = LiveSession(model, source, [self._hear])
         self._events: deque[tuple[float, str]] = deque(maxlen=_EVENTS_SHOWN)
-        self._decided = -1
+        self._decided, self._status = -1, status_reader(model.output)
         self._latest: View = {"status": "warming_up", "label": None, "values": None, "faults": {}}
 
     def ask(self, shown: Shown) -> None:
@@ -127,20 +129,17 @@ class Trying(Activity):
         return self._latest | {"events": list(self._events)}
 
     def _hear(self, update: Update) -> None:
-        task, output = self._model.task, self._model.output
+        task, strength = self._model.task, self._model.output.column("strength")
         for time, (index, row) in zip(update.times, decisions(self._model, update), strict=True):
             is_new = isinstance(task, Events) or index != self._decided
-            if is_new and index >= 0 and task.names[index].lower() != "rest":
+            if is_new and index >= 0 and task.names[index].lower() != REST:
                 self._events.append((time, task.names[index]))
             self._decided = index if index >= 0 else self._decided
-            extras = dict(zip(output.extras, row[task.size :], strict=True))
-            said = {extra.name: extra.word(value) for extra, value in extras.items() if extra.words}
-            amounts = {extra.name: value for extra, value in extras.items() if np.isfinite(value)}
             self._latest = {
-                "status": said.get("status") or "ok" if update.status == "ok" else update.status,
+                "status": self._status(update, row),
                 "label": task.names[index] if index >= 0 else None,
                 "values": row[: task.size] if np.isfinite(row[: task.size]).all() else None,
-                "strength": amounts.get("strength"),
+                "strength": row[strength] if strength and np.isfinite(row[strength]) else None,
                 "faults": dict(update.faults or {}),
             }
 
