@@ -94,6 +94,14 @@ def test_files_play_in_order_and_in_a_loop_no_faster_than_asked(tmp_path):
     np.testing.assert_array_equal(np.concatenate(heard), np.tile(SAMPLES[:300], (2, 1)))
 
 
+def test_closing_a_player_ends_the_arrivals_that_are_being_taken():
+    player = live.Player([emgp.Recording(SAMPLES, 1000)], speed=np.inf, loop=True)
+    arrivals = player.arrivals()
+    next(arrivals)
+    player.close()
+    assert next(arrivals, None) is None
+
+
 def test_a_second_sitting_starts_from_what_the_first_learned(stream, tmp_path):
     model, later = decoder("steady"), 1.5 * np.tile(SAMPLES, (4, 1))
     expected = model.stream()
@@ -184,7 +192,8 @@ def test_a_sink_that_breaks_does_not_keep_the_stop_from_the_others():
     assert [update.status for update in updates] == ["ok", "no signal"]
 
 
-def test_no_port_is_open_to_the_network_and_termination_says_stop(launch, tmp_path, receiver):
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_no_port_is_open_to_the_network_and_a_signal_says_stop(launch, tmp_path, receiver, ending):
     decoder().save(tmp_path / "model")
     np.save(tmp_path / "a.npy", SAMPLES)
     source = f"file:path={tmp_path / 'a.npy'}:loop=true"
@@ -194,7 +203,7 @@ def test_no_port_is_open_to_the_network_and_termination_says_stop(launch, tmp_pa
     assert {port.laddr.ip for port in psutil.Process(process.pid).net_connections()} == {
         "127.0.0.1"
     }
-    process.send_signal(signal.SIGTERM)
+    process.send_signal(signal.Signals[ending])
     assert process.wait(30) == 0
     receiver.settimeout(0.2)
     assert json.loads(received(receiver)[-1])["status"] == "no signal"

@@ -73,8 +73,7 @@ def command(
     if "json" not in choices and (json or not (choices or sys.stdout.isatty())):
         choices.append("json")
     with ExitStack() as stack:
-        interrupted = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, interrupted)
+        _end_as_on_ctrl_c(stack)
         sinks: list[live.Sink] = [
             stack.enter_context(closing(live.open_sink(choice, loaded))) for choice in choices
         ]
@@ -100,6 +99,15 @@ def command(
         with suppress(KeyboardInterrupt):
             session.run(lambda: panel.show(view.lines))
     say(view.health())
+
+
+def _end_as_on_ctrl_c(stack: ExitStack) -> None:
+    """So that a termination or a closed terminal also sends a stop, and saves what was learned."""
+    for ending in signal.Signals:
+        is_fatal = signal.getsignal(ending) == signal.SIG_DFL  # which under nohup it is not
+        if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and is_fatal:
+            signal.signal(ending, signal.default_int_handler)
+            stack.callback(signal.signal, ending, signal.SIG_DFL)
 
 
 def _check_files(calibrates: bool, learned: Path | None, adapted: Path | None) -> None:

@@ -65,6 +65,7 @@ class Player:
         )
         size = round(min(max(self._pace * _PACKET_SECONDS, 1), _MOST_SAMPLES))
         self._packets = _packets(cycle(alike) if loop else iter(alike), size)
+        self._closed = False
 
     def __repr__(self) -> str:
         return f"<Player: '{self.name}', {self.header.width} channels at {self.header.rate:g} Hz>"
@@ -73,6 +74,8 @@ class Player:
         """The samples, each when it is due, to the end. There is no silence to `give_up` on."""
         due = time.monotonic()
         for samples, gap in self._packets:
+            if self._closed:
+                return
             due += len(samples) / self._pace
             time.sleep(max(0.0, due - time.monotonic()))
             now = time.monotonic()
@@ -80,7 +83,7 @@ class Player:
 
     def close(self) -> None:
         """Ends the signal."""
-        self._packets = iter(())
+        self._closed = True
 
 
 def _packets(
