@@ -147,6 +147,18 @@ def test_record_keeps_the_plotters_names_and_leaves_out_its_clock(arduino, tmp_p
     np.testing.assert_array_equal(recording.samples, samples)
 
 
+@pytest.mark.parametrize(
+    "clock",
+    [lambda n: n % 100, lambda n: 5000 + n // 2, lambda n: 1000 * n + 4 * (n % 3)],
+    ids=["counter", "millis", "micros"],
+)
+def test_a_clock_with_no_label_is_not_taken_for_a_channel(arduino, clock):
+    rows = np.column_stack([clock(np.arange(300)), performance(300, 2)])
+    arduino.meanwhile(lambda: arduino.print(printed(rows)))
+    with pytest.raises(emgp.EmgpError, match=r"Number 1 of each line.*channels=2,3"):
+        live.open_source(f"serial:port={arduino.port}:rate=1000").close()
+
+
 def test_a_slower_sketch_than_stated_is_refused_with_its_rate(arduino, tmp_path):
     refused = Event()
 

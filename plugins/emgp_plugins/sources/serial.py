@@ -1,6 +1,7 @@
 """EMG from a serial port that prints a line of numbers for each sample."""
 
 import time
+from collections import deque
 from contextlib import suppress
 from queue import Empty, Full, Queue
 from threading import Event, Thread
@@ -13,10 +14,13 @@ from emgp import EmgpError, Recording
 from emgp.base import needing_extra
 from emgp.live import DeviceSource, Packet
 from emgp.reading import Channel, Request
+from emgp_plugins.readers.shapes import counting
 from emgp_plugins.sources.lines import Lines
 from emgp_plugins.sources.options import POLL_SECONDS, Channels, Hertz, Wait, offering, serial_ports
 
 _MOST_READS = 60_000  # that may wait to be taken: a minute's, at USB's thousand a second
+_LOOK_SECONDS = 0.25  # at the first lines, for a counter or a clock
+_STRAIGHT = 0.02  # of its whole rise: how far a clock may be from a straight line
 
 
 class SerialSource(DeviceSource):
@@ -39,23 +43,25 @@ class SerialSource(DeviceSource):
         self._lines, self._lost = Lines(), 0
         self._reader = _Reader(port, baud)
         try:
-            self._first: tuple[float, list[Any]] | None = self._first_samples(port, baud, wait)
+            self._early: deque[tuple[float, list[Any] | None]] = deque()
+            self._early.append(self._first_samples(port, baud, wait))
             described = [Channel(label, unit) for label in self._lines.labels]
             try:
                 selection = Request.of(channels, None).pick(described)
             except EmgpError as error:
                 raise EmgpError(f"The port {port}: {error}.") from None
+            self._columns = list(selection.indices)
+            if channels is None:
+                self._refuse_clocks(port)
         except BaseException:
             self.close()
             raise
-        self._columns = list(selection.indices)
         nothing = np.empty((0, len(self._columns)), np.float32)
         header = Recording(nothing, rate, unit, selection.names, source=f"The port {port}")
         super().__init__(port, header)
 
     def pull(self, silence: float) -> Packet | None:
-        stamp, rows = self._first or self._next_rows()
-        self._first = None
+        stamp, rows = self._early.popleft() if self._early else self._next_rows()
         if rows is None:
             self._lost = 0
             return Packet(self.header.samples, np.empty(0), {}, restarted=True)
@@ -89,6 +95,22 @@ class SerialSource(DeviceSource):
                 if rows:
                     return stamp, rows
         return 0.0, []
+
+    def _refuse_clocks(self, port: str) -> None:
+        """A model would learn the order of the cues from a counter or a clock beside the EMG."""
+        deadline = time.monotonic() + _LOOK_SECONDS
+        while time.monotonic() < deadline:
+            self._early.append(self._next_rows())
+        samples = np.array([row for _, rows in self._early for row in rows or () if row])
+        off_line = abs(samples - np.linspace(samples[0], samples[-1], len(samples))).max(axis=0)
+        climbs = counting(samples) | (off_line < _STRAIGHT * (samples[-1] - samples[0]))
+        clocks = [column + 1 for column in self._columns if climbs[column]]
+        others = [str(column + 1) for column in self._columns if not climbs[column]]
+        if clocks and others:
+            raise EmgpError(
+                f"Number {clocks[0]} of each line from {port} climbs like a counter or a clock. "
+                f"Say which numbers are EMG, as in channels={','.join(others)}."
+            )
 
     def _first_samples(self, port: str, baud: int, wait: float) -> tuple[float, list[Any]]:
         deadline = time.monotonic() + wait
