@@ -89,8 +89,9 @@ def test_the_hook_reference_has_a_working_example_of_each_hook():
         if "@hookimpl" in source:
             registry.cache_clear()
             install(source)
-            assert len(check_plugin("example")) == 1
-            shown |= {entry.kind for entry in registry().entries if entry.provider == "example"}
+            (entry,) = (entry for entry in registry().entries if entry.provider == "example")
+            assert len(check_plugin(entry.name, kind=entry.kind)) == 1
+            shown.add(entry.kind)
     assert shown == set(KINDS)
 
 
@@ -138,6 +139,13 @@ def test_check_explains_a_fault(kind):
     source, explanation = FAULTS[kind]
     install(HEAD.format(kind) + source)
     assert explanation in refusal("plugins", "check", "mine")
+
+
+@pytest.mark.parametrize("kind", ["sources", "sinks"])
+def test_checking_a_whole_package_opens_no_device_or_port(kind):
+    install(HEAD.format(kind) + "def Mine(model=None): raise ConnectionError('It was opened.')")
+    (line,) = check_plugin("example")
+    assert "name it" in line
 
 
 def test_check_finds_a_reader_that_ignores_the_channels_asked_for(tmp_path):

@@ -71,14 +71,14 @@ def check_plugin(
     name, _ = split_options(choice)
     package, found = name.replace("-", "_"), registry()
     entries = [entry for entry in found.entries if kind in (None, entry.kind)]
-    chosen = [(entry.kind, choice) for entry in entries if entry.name == name]
-    chosen = chosen or [(entry.kind, entry.name) for entry in entries if entry.provider == package]
+    named = [(entry.kind, choice) for entry in entries if entry.name == name]
+    chosen = named or [(entry.kind, entry.name) for entry in entries if entry.provider == package]
     for provider in (package, f"emgp_{package}"):
         if provider in found.broken:
             raise ConformanceError(f"{provider} does not load: {found.broken[provider]}")
     if not chosen:
         raise unknown("plugin", name, {entry.name for entry in entries})
-    return [_Check(*each, data, recipe).run() for each in chosen]
+    return [_Check(*each, data, recipe, bool(named)).run() for each in chosen]
 
 
 def checked_stage(kind: str, choice: str) -> tuple[Stage, TrainingData]:
@@ -108,6 +108,7 @@ class _Check:
     choice: str
     data: str | PathLike[str] | None
     recipe: str
+    is_named: bool
 
     def run(self) -> str:
         checks: dict[str, Callable[[], str]] = {
@@ -218,6 +219,8 @@ class _Check:
         missing = missing_options(self.kind, self.choice)
         if missing:
             return f"loads; give it {' and '.join(missing)}, as NAME:KEY=VALUE, to check it at work"
+        if not self.is_named:  # it may move a device, or open a port
+            return "loads; name it, and not its package, to check it at work"
         if self.kind == "sources":
             return check_source(self.choice)
         data, recipe = noise_data(RING, rest_gain=0.2), create("recipes", "lda")

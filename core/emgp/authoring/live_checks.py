@@ -13,6 +13,7 @@ from emgp.data.recording import Recording
 from emgp.live.arrival import Arrival
 from emgp.live.update import Update
 from emgp.models.model import Model
+from emgp.stages.causality import ConformanceError
 
 _LISTEN_SECONDS = 0.5
 
@@ -65,7 +66,9 @@ def check_sink(choice: str, model: Model, samples: np.ndarray) -> str:
             try:
                 sink(update)
             except Exception as error:
-                require(False, f"It fails on an update that is '{update.status}': {error!r}")
+                raise ConformanceError(
+                    f"It fails on an update that is '{update.status}': {error!r}"
+                ) from error
     require(
         np.array_equal(updates[0].rows, rows, equal_nan=True),
         "It changes the rows, which other sinks get too.",
