@@ -18,14 +18,8 @@ from emgp.live import Arrival, JsonLines, LiveSession, plan_cues, record
 from emgp.live.lsl import open_outlet
 from emgp_plugins.sinks.lsl import LslSink
 from emgp_plugins.sources.lsl import LslSource
-from private_lsl import confined
+from private_lsl import private_lsl  # noqa: F401
 from support import TINY, Played, cli, noise, tiny_recording, tiny_run
-
-
-@pytest.fixture(scope="module", autouse=True)
-def private_lsl(tmp_path_factory):
-    with confined(tmp_path_factory.getbasetemp()):
-        yield
 
 
 def write_table(path, seconds, rate=3000, width=8):
@@ -69,6 +63,7 @@ def live_session(model, out):
     return outlet, source.arrivals(give_up=10), LiveSession(model, source, sinks)
 
 
+@pytest.mark.usefixtures("private_lsl")
 @pytest.mark.parametrize("recipe", ["cema", "log-lda"])
 def test_latency(goal, recipe, record_property):
     """One update's samples at a time. `cema` also at its finest: an output for each 4 ms."""
@@ -101,6 +96,7 @@ def resident_megabytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
 
 
+@pytest.mark.usefixtures("private_lsl")
 def test_memory_is_flat_over_an_hour_of_signal():
     second, resident = tiny_recording().samples[:3000], []
     with Path(os.devnull).open("w") as out:

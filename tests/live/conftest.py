@@ -5,19 +5,14 @@ from functools import partial
 
 import pytest
 
-from private_lsl import confined
-
-
-@pytest.fixture(scope="module", autouse=True)
-def private_lsl(tmp_path_factory):
-    pytest.importorskip("pylsl")
-    with confined(tmp_path_factory.getbasetemp()) as isolated:
-        yield isolated
+from private_lsl import private_lsl  # noqa: F401
 
 
 @pytest.fixture
 def launch():
     """launch("replay", file) starts that command, and ends it with the test."""
+    if sys.platform == "win32":
+        pytest.skip("needs POSIX signals")
     started = []
 
     def start(*arguments, **options):

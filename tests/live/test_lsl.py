@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import select
 import shutil
 import signal
@@ -21,6 +20,8 @@ from emgp.live.lsl import library, open_outlet
 from emgp_plugins.sinks.lsl import LslSink
 from emgp_plugins.sources.lsl import LslSource
 from support import cli, noise, refusal, tiny_recording, tiny_run
+
+pytestmark = pytest.mark.usefixtures("private_lsl")
 
 
 def until(arrivals, condition):
@@ -67,6 +68,17 @@ def test_decisions_are_published_and_withdrawn_when_the_source_stalls():
     assert [listener.pull_sample(20)[0][0] for _ in expected] == expected
 
 
+def test_a_stream_that_goes_as_it_is_found_is_one_line(monkeypatch):
+    outlets, connect = [open_outlet("brief", "EMG", 2, 200)], library().StreamInlet
+
+    def too_late(*arguments, **options):
+        outlets.clear()
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(library(), "StreamInlet", too_late)
+    assert "takes no connection" in refusal("record", "--source", "brief")
+
+
 def test_no_stream_or_two_is_one_line():
     assert "No LSL stream of type EMG" in refusal("record", "--wait", 0.1, "--give-up", 1)
     outlets = [open_outlet(name, "EMG", 2, 200) for name in ("left", "right")]
@@ -74,9 +86,9 @@ def test_no_stream_or_two_is_one_line():
     del outlets
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_stopping_the_recorder_loses_less_than_a_second(launch, tmp_path, stop):
-    samples = noise(590, 2) * 1e-5
+    samples, stop = noise(590, 2) * 1e-5, signal.Signals[stop]
     outlet = open_outlet(f"arm{stop}", "EMG", ["=1+1", "flexor"], 200, unit="V")
     cues = ("--gestures", "fist", "--hold", 5, "--rest", 1)
     recorder = launch("record", "--source", f"arm{stop}", "--out", tmp_path, *cues)
@@ -117,7 +129,7 @@ def test_a_terminal_shows_levels_probabilities_and_latency(launch, tmp_path):
     tiny_run().model.save(tmp_path / "model")
     np.save(tmp_path / "a.npy", tiny_recording().samples)
     launch("replay", tmp_path / "a.npy", "--rate", 3000, "--name", "shown", "--loop")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     arguments = ("stream", tmp_path / "model", "--source", "shown", "--wait", 60)
     stream = launch(*arguments, stdout=terminal, stderr=terminal)
     os.close(terminal)
@@ -252,9 +264,7 @@ def python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
-def test_a_liblsl_that_takes_no_settings_as_text_still_gets_ours(private_lsl):
-    if not private_lsl:
-        pytest.skip("needs a network namespace")
+def test_a_liblsl_that_takes_no_settings_as_text_still_gets_ours():
     done = python(
         "import pylsl; del pylsl.set_config_content\n"
         "from emgp.live.lsl import open_outlet; open_outlet('old', 'EMG', 2, 200)",
@@ -263,11 +273,9 @@ def test_a_liblsl_that_takes_no_settings_as_text_still_gets_ours(private_lsl):
     assert (done.returncode, done.stderr) == (0, "")  # liblsl's own settings log at length
 
 
-def test_a_client_that_asks_by_multicast_as_liblsl_1_16_does_finds_both_outlets(
-    private_lsl, tmp_path
-):
-    if not (private_lsl and shutil.which("ip")):
-        pytest.skip("needs a network namespace, and ip to give it a route")
+def test_a_client_that_asks_by_multicast_as_liblsl_1_16_does_finds_both_outlets(tmp_path):
+    if not shutil.which("ip"):
+        pytest.skip("needs ip to give the namespace a route")
     subprocess.run(["ip", "route", "add", "224.0.0.0/4", "dev", "lo"], check=True)
     session = Path(os.environ["LSLAPICFG"]).read_text().splitlines()[-1]
     settings = tmp_path / "client.cfg"
@@ -282,11 +290,7 @@ def test_a_client_that_asks_by_multicast_as_liblsl_1_16_does_finds_both_outlets(
     del publisher
 
 
-def test_with_no_settings_a_stream_is_taken_with_no_port_open_to_the_network(
-    private_lsl, launch, tmp_path
-):
-    if not private_lsl:
-        pytest.skip("needs a network namespace")
+def test_with_no_settings_a_stream_is_taken_with_no_port_open_to_the_network(launch, tmp_path):
     tiny_run().model.save(tmp_path / "model")
     np.save(tmp_path / "a.npy", tiny_recording().samples)
     unset = {"env": os.environ | {"LSLAPICFG": ""}}

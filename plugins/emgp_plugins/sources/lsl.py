@@ -36,7 +36,13 @@ class LslSource(DeviceSource):
         found = _find(name, wait)
         self._finder: Finder | None = None
         self._used: deque[str] = deque(maxlen=16)
-        self._inlet, self._columns, self._scales, header = self._open(found)
+        try:
+            self._inlet, self._columns, self._scales, header = self._open(found)
+        except (library().util.LostError, library().util.TimeoutError):
+            raise EmgpError(
+                f"The stream '{found.name()}' was found, but takes no connection. Check that its "
+                "program still runs, and that no firewall is in the way."
+            ) from None
         super().__init__(found.name(), header, misstated=rate is not None)
 
     def pull(self, silence: float) -> Packet | None:
