@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from emgp.base.errors import EmgpError
 from emgp.base.files import check_output, output_file
+from emgp.base.numbers import listed
 from emgp_cli.folder import show_folder
 from emgp_cli.inputs import (
     Channels,
@@ -24,7 +25,6 @@ from emgp_cli.panel import printable
 from emgp_cli.stored import stored_facts
 from emgp_cli.terminal import Force, Json, print_table, say
 
-_LISTED = 12
 _PLOT_MARK = rb"Drawn by emgp"
 
 
@@ -113,7 +113,7 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
     by_reason: dict[str, list[str]] = {}
     for column in facts["left_out"]:
         by_reason.setdefault(column["why"], []).append(column["name"])
-    targets, held = _listed(facts["targets"]), facts["held"]
+    targets, held = listed(facts["targets"]), facts["held"]
     return {
         "format": facts["format"],
         "description": facts["description"],
@@ -122,16 +122,16 @@ def _summary(facts: dict[str, Any]) -> dict[str, str]:
         "rate": RateOrigin[facts["rate_origin"].upper()]
         + (f"; each value is held for about {held} rows" if held > 1 else ""),
         "unit": facts["unit"] or "unknown",
-        "montage": _listed(facts["montage"]),
-        "labels": _listed(
+        "montage": listed(facts["montage"]),
+        "labels": listed(
             [f"{name} ({seconds:.1f} s)" for name, seconds in facts["labels"].items()]
         ),
         "targets": targets and f"{targets}, in {facts['target_unit'] or 'an unknown unit'}",
         "factors": "; ".join(f"{name}: {_as_text(own)}" for name, own in facts["factors"].items()),
         "annotations": str(facts["annotations"] or ""),
-        "gaps": _listed([f"at {seconds:.3f} s" for seconds in facts["gaps"]]) or "none",
+        "gaps": listed([f"at {seconds:.3f} s" for seconds in facts["gaps"]]) or "none",
         "mains": f"{facts['mains_hz']} Hz" if facts["mains_hz"] else "none seen",
-        "left out": "; ".join(f"{_listed(names)} ({why})" for why, names in by_reason.items()),
+        "left out": "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()),
     }
 
 
@@ -139,12 +139,7 @@ def _as_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key}={entry}" for key, entry in value.items())
     if isinstance(value, list):
-        return _listed(list(map(str, value)))
+        return listed(value)
     return (
         "unknown" if value is None else f"{value:.7g}" if isinstance(value, float) else str(value)
     )
-
-
-def _listed(items: list[str]) -> str:
-    more = f", ... ({len(items)} in all)" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more

@@ -26,8 +26,10 @@ def play(
     **stated: Any,
 ) -> Player:
     """Plays any file that `emgp.read` reads, and takes that function's other options too."""
-    for key in stated.keys() - Description.keys():
-        raise unknown("file option", key, ("path", "speed", "loop", *Description.keys()))
+    keys = ("path", "speed", "loop", *Description.keys())
+    for key in stated:
+        if key not in keys:
+            raise unknown("file option", key, keys)
     path = path.expanduser()
     matches = [] if path.exists() else glob(str(path))  # noqa: PTH207  (any part may be *)
     recordings = [
