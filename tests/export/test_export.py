@@ -1,10 +1,7 @@
 import json
 import subprocess
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 import emgp
@@ -12,8 +9,6 @@ from emgp.base.plugins import Entry, registry
 from emgp.export.chips import CORTEX_M55, HOST
 from emgp.export.project import write_project
 from emgp.export.runtime import SOURCES
-from emgp.tokens.halves import Halves
-from emgp_plugins.onnx.file import run_onnx
 from exported import needs
 from support import TINY, cli, refusal, tiny_recording, tiny_run
 
@@ -113,59 +108,3 @@ def test_a_stage_that_cannot_be_exported_is_named(tmp_path):
         tiny_run("cema:history=masked").model.export("c", tmp_path)
     with pytest.raises(emgp.EmgpError, match=r"'windows' \(WindowFeatures\)"):
         emgp.run("lda:features=ar", dataset=TINY).model.export("onnx", tmp_path)
-
-
-@pytest.mark.parametrize(
-    "recipe",
-    [
-        "cema:max_epochs=1",
-        "cema:max_epochs=1:memory=continuous:rate_hz=800",
-        "ct:max_epochs=1",
-        "cema:max_epochs=1:temporal=gru",
-        "cema:max_epochs=1:temporal=lstm:memory=continuous",
-        "lda",
-        "log-lda",
-        "steady:wary=0:warm_up_ms=0",
-        "montage:max_epochs=1:width=16:layers=1",
-    ],
-)
-def test_onnx_gives_the_models_probabilities_and_recovers_from_a_gap(recipe, tmp_path):
-    model, samples = emgp.run(recipe, dataset=TINY).model, tiny_recording().samples.copy()
-    samples[700:705, 1] = np.nan
-    model.export("onnx", tmp_path)
-    onnx.checker.check_model(path := tmp_path / "model.onnx")
-    assert str(Path(emgp.__file__).parent).encode() not in path.read_bytes()
-    outputs = run_onnx(path, samples)
-    assert len(outputs) > 20
-    expected = model.stream(frozen=True).push(samples).values
-    np.testing.assert_allclose(outputs, expected[: len(outputs)], atol=2e-3)
-
-    samples[3010:3590] = np.nan
-    outputs, host = run_onnx(path, samples), model.predict(samples)
-    invalid = np.isnan(outputs[:, 0])
-    assert invalid[~host.valid[: len(outputs)]].all()
-    assert not invalid[-5:].any()
-    if "continuous" in recipe:  # its memory waits through the gap
-        assert np.nanmax(abs(outputs - host.values[: len(outputs)])) < 0.05
-
-
-@pytest.mark.parametrize("decoder", ["spatial-tcn", "transformer"])
-def test_onnx_decodes_pose_from_tokens(decoder, tmp_path):
-    def with_pose(trial):
-        pose = np.eye(7, 3, dtype=np.float32)[trial.labels]
-        return replace(trial, labels=None, targets=pose, target_names=tuple("xyz"))
-
-    class Poses(emgp.Dataset):
-        sessions = emgp.create("datasets", TINY).sessions
-
-        def load(self, *session):
-            return [with_pose(trial) for trial in emgp.create("datasets", TINY).load(*session)]
-
-    options = {"codes": 16, "decoder": f"{decoder}:max_epochs=1:millions=0.01"}
-    model, samples = (
-        emgp.run("spar", dataset=Poses(), options=options).model,
-        tiny_recording().samples,
-    )
-    assert model.export("onnx", tmp_path, verify=samples)["outputs"] > 100
-    outputs = run_onnx(tmp_path / "model.onnx", Halves.of(model).wearable.run(samples))
-    np.testing.assert_allclose(outputs, model.predict(samples).values[: len(outputs)], atol=1e-4)

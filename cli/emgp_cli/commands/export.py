@@ -17,6 +17,9 @@ _LINES = (
     "Built for {core} by {compiler}",
     "Module: {wasm_bytes:.1f} KiB",
     "As built: {flash_bytes:.1f} KiB of flash, {ram_bytes:.1f} KiB of RAM in all",
+    "Left out of the model: {left_out}",
+    "Verified: {outputs:,.0f} outputs equal the host's without those parts (largest difference "
+    "{difference:.2g}); {agreement:.1%} agree with the whole model, which was scored",
     "Verified: {outputs:,.0f} outputs equal the host's (largest difference {difference:.2g})",
     "Instructions: {instructions:,.0f} for 100 ms, on average",
     "In an update of {update_ms:g} ms: {most_instructions:,.0f} at most, "
@@ -70,12 +73,12 @@ def command(
 
 
 def _lines(figures: dict[str, Any]) -> list[str]:
-    """Each sentence whose figures were all measured, and then any other figures by name."""
+    """Each sentence whose figures were all measured and are not yet said, and then the others."""
     in_kib = {name: value / 1024 for name, value in figures.items() if name.endswith("_bytes")}
     lines, said = [], set()
     for line in _LINES:
         names = {name for _, name, _, _ in Formatter().parse(line) if name}
-        if names <= figures.keys():
+        if names <= figures.keys() - said:
             lines.append(line.format(**figures | in_kib))
             said |= names
     return lines + [f"{name}: {value}" for name, value in figures.items() if name not in said]

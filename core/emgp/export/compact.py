@@ -31,8 +31,7 @@ def compact(op: Op) -> Op:
     """
     arguments: tuple[Any, ...] = op.arguments
     if op.name in ("status", "chain", "parallel"):
-        inside = tuple(compact(each) if isinstance(each, Op) else each for each in arguments)
-        return replace(op, arguments=inside)
+        return op.mapped(compact)
     if op.name == "conv":
         groups, kernel, _, _, outputs, weight, bias, relu = arguments
         is_dense = groups == kernel == 1 and not relu and outputs % _COLUMNS == 0

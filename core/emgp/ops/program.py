@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,11 @@ class Op:
     def children(self) -> list[Op]:
         """The arguments that are operations."""
         return [argument for argument in self.arguments if isinstance(argument, Op)]
+
+    def mapped(self, change: Callable[[Op], Op]) -> Op:
+        """This operation with `change` applied to each of its children."""
+        arguments = (change(each) if isinstance(each, Op) else each for each in self.arguments)
+        return replace(self, arguments=tuple(arguments))
 
     def walk(self) -> Iterator[Op]:
         """This operation and all inside it, each before its children."""

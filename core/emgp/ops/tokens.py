@@ -1,7 +1,7 @@
 """The operations of tokenizers, and of the link that carries their tokens."""
 
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
 from typing import Any, Literal
@@ -114,8 +114,7 @@ def searching_boxes(program: Op) -> Op:
     """The same outputs from `boxes` in place of `nearest`, where that suits a microcontroller."""
     arguments: tuple[Any, ...] = program.arguments
     if program.name != "nearest":
-        inner = (searching_boxes(each) if isinstance(each, Op) else each for each in arguments)
-        return replace(program, arguments=tuple(inner))
+        return program.mapped(searching_boxes)
     size, count, tiles, order = arguments[:4]
     _, places = np.unique(order, return_index=True)
     if len(places) < _FEWEST_IN_BOXES or size > _LONGEST_IN_BOXES:

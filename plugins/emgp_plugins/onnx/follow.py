@@ -10,10 +10,11 @@ from torch import Tensor
 
 from emgp_plugins.onnx.memory import Memory
 
-_FRAMES_S, _BOUT_S, _CALMING_S, _USAGE_S, _RELIEF_S = 0.167, 3, 15, 10, 2
+_FRAMES_S, _BOUT_S, _CALMING_S = 0.167, 3, 15
+_LATELY_S, _MONOTONY_S, _RELIEF_S = 0.7, 8, 2
 _LEAST_BUSY, _USUALLY_BUSY, _MOST_BUSY = 0.02, 0.1, 0.95
-_SETTLED, _FIRMNESS, _MOST_EVIDENCE = 0.5, 3.7, 7
-_WIDE, _NOISE, _LEAST_NOISE, _STILL, _MONOTONY = 0.37, 0.35, 7, 0.4, 0.78
+_SETTLED, _FIRMNESS, _MOST_EVIDENCE = 0.5, 3, 7
+_WIDE, _WANDERING, _NOISE, _LEAST_NOISE, _STILL, _MONOTONY = 0.39, 0.09, 0.35, 7, 0.4, 0.9
 _CHANGE, _WITHHOLD, _RELEASE = 0.5, 0.65, 0.35
 
 
@@ -23,6 +24,7 @@ class _Recent(NamedTuple):
     paths: Tensor  # (classes,)
     leads: Tensor  # (classes,): 1 for the leader
     seen: Tensor  # (width,)
+    lately: Tensor
     expected: Tensor
     mass: Tensor
     unknown: Tensor
@@ -32,14 +34,14 @@ class _Wearing(NamedTuple):
     """What a second of them clears."""
 
     busy: Tensor
-    usage: Tensor  # (classes,)
+    monotony: Tensor  # (classes,)
 
 
 def follow(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
     """The scores of each frame of the block `x`, or NaN."""
     head = _Head(*arguments[4:15])
     classes, width = head.classes, x.shape[1]
-    shapes = (classes,), (classes,), (width,), (width,), (), ()
+    shapes = (classes,), (classes,), (width,), (width,), (width,), (), ()
     starting = _Recent(*(torch.zeros(shape) for shape in shapes))
     worn_anew = _Wearing(torch.tensor(_USUALLY_BUSY), torch.zeros(classes))
     recalled = [memory.recall(first) for first in (*starting, *worn_anew, torch.zeros(()))]
@@ -91,33 +93,36 @@ class _Head:
         mass = recent.mass + self._alpha(_FRAMES_S) * (1 - recent.mass)
         share = self._alpha(_FRAMES_S) / mass
         seen = recent.seen + share * (frame - recent.seen)
+        lately = recent.lately + self._alpha(_LATELY_S) * (seen - recent.lately)
         expected = self.means[state] + efforts[state] * self.effort
         expected = recent.expected + share * (expected - recent.expected)
-        doubt, judged = self._judged(seen, expected, leads, wearing)
+        doubt, judged = self._judged(seen, lately, expected, leads, wearing)
         unknown = (mass >= _SETTLED) & (
             doubt > torch.where(recent.unknown > 0, _RELEASE, _WITHHOLD)
         )
         if self.wary:
             row = torch.where(unknown & (leads[self.rest] == 0), torch.nan, row)
-        after = _Recent(paths, leads, seen, expected, mass, unknown.float())
+        after = _Recent(paths, leads, seen, lately, expected, mass, unknown.float())
         return row, after, _Wearing(*_either(mass >= _SETTLED, judged, wearing))
 
     def _judged(
-        self, seen: Tensor, expected: Tensor, leads: Tensor, wearing: _Wearing
+        self, seen: Tensor, lately: Tensor, expected: Tensor, leads: Tensor, wearing: _Wearing
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         busy, reach = wearing.busy, (seen - self.means[self.rest]).square().sum()
         calming = busy + (_USUALLY_BUSY - busy).clamp(max=0) * self._alpha(_CALMING_S)
         relief = (reach < _STILL * len(seen)) * self._alpha(_RELIEF_S)
-        at_rest = torch.zeros(()), calming, wearing.usage * (1 - relief)
+        at_rest = torch.zeros(()), calming, wearing.monotony * (1 - relief)
 
-        usage = wearing.usage + self._alpha(_USAGE_S) * (leads - wearing.usage)
+        wandering = ((seen - lately).square().sum() / (_WANDERING * reach)).clamp(0, 1)
+        monotony = wearing.monotony
+        monotony = monotony + self._alpha(_MONOTONY_S) * (leads * wandering - monotony)
         noise = _NOISE * len(seen) + _LEAST_NOISE
-        wide = _WIDE * (reach + noise) * (1 - _MONOTONY * (usage * leads).sum())
+        wide = _WIDE * (reach + noise) * (1 - _MONOTONY * (monotony * leads).sum())
         ratio = (seen - expected).square().sum() / wide
         odds = (_FIRMNESS * ratio.log()).clamp(-_MOST_EVIDENCE, _MOST_EVIDENCE).exp() * busy
         doubt = odds / (odds + 1 - busy)
         busy = (busy + (doubt - busy) * self._alpha(_BOUT_S)).clamp(_LEAST_BUSY, _MOST_BUSY)
-        doubt, *judged = _either(leads[self.rest] > 0, at_rest, (doubt, busy, usage))
+        doubt, *judged = _either(leads[self.rest] > 0, at_rest, (doubt, busy, monotony))
         return doubt, tuple(judged)
 
     def _alpha(self, seconds: float) -> float:

@@ -106,7 +106,10 @@ def guard(x: Tensor, memory: Memory, bridge: int, limits: Array) -> Tensor:
 def biquads(
     x: Tensor, memory: Memory, count: int, taps: Array, gain: float, dc_gain: float, steady: int
 ) -> Tensor:
-    """One matrix from the block and the delays to the outputs and the next delays."""
+    """One matrix from the block and the delays to the outputs and the next delays.
+
+    A channel runs up to its first invalid sample, and starts afresh after its last.
+    """
     ones, length = np.ones((count, 1)), len(x)
     unit = np.eye(length + 2 * count)
     sections = np.hstack([ones, taps[:, :2], ones, -taps[:, 2:]])
@@ -115,11 +118,19 @@ def biquads(
     response = _tensor(np.vstack([gain * outputs, delays.reshape(2 * count, -1)]))
 
     state, keep = memory.recall(torch.full((1 + 2 * count, x.shape[1]), nan))
-    running = state[-1:].isfinite()
-    offset = torch.where(running, state[:1], x[:1] * float(steady))
-    result = response @ torch.cat([x - offset, torch.where(running, state[1:], 0)])
-    keep(torch.cat([offset, result[length:]]))
-    return result[:length] + offset * dc_gain
+    invalid = torch.cat([state[-1:], x]).isfinite().logical_not().float().cumsum(0)[1:]
+    before_gaps, after_gaps = invalid == 0, (invalid == invalid[-1:]) & x.isfinite()
+    opening = after_gaps & (after_gaps.float().cumsum(0) == 1)
+    first = torch.where(opening, x, 0).sum(dim=0, keepdim=True) * float(steady)
+
+    def filtered(kept: Tensor, offset: Tensor, delays: Tensor) -> tuple[Tensor, Tensor]:
+        result = response @ torch.cat([torch.where(kept, x - offset, 0), delays])
+        return result[:length] + offset * dc_gain, torch.cat([offset, result[length:]])
+
+    running, carried = filtered(before_gaps, state[:1], state[1:])
+    afresh, started = filtered(after_gaps, first, torch.zeros_like(state[1:]))
+    keep(torch.where(before_gaps[-1:], carried, torch.where(after_gaps[-1:], started, nan)))
+    return torch.where(before_gaps, running, torch.where(after_gaps, afresh, nan))
 
 
 @_operation

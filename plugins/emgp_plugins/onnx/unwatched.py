@@ -1,38 +1,48 @@
-"""What a graph leaves out: watching the electrodes, learning."""
+"""What a graph leaves out: watching the electrodes, and learning of the wearer."""
 
-from dataclasses import replace
+from copy import copy
 
 import numpy as np
 
-from emgp import NativeStage, Op, Pipeline, Spec, ops
+from emgp import NativeStage, Op, Pipeline, ops
+from emgp.stages import Lowered
 
 _WATCHING = {"contact", "complete", "fill"}
-_LEFT_OUT = {
-    "contact": "finding faulty electrodes",
-    "complete": "doing without them",
-    "track": "tracking the band's placement",
-    "follow": "following drift",
-    "tare": "following the drift of rest",
+
+# By operation: the built-in recipes' option that brings it, and what it does.
+_ABILITIES = {
+    "contact": ("contact", "finding faulty electrodes and a wrong scale"),
+    "complete": ("complete", "doing without a lost channel"),
+    "fill": ("complete", "doing without a lost channel"),
+    "track": ("track", "tracking the band's placement"),
+    "follow": ("follow", "following drift"),
+    "tare": ("follow", "following drift"),
 }
 
 
-def left_out(pipeline: Pipeline) -> list[str]:
-    """What the pipeline does, and its graph will not."""
+def left_out(pipeline: Pipeline) -> dict[str, str]:
+    """What the pipeline does and its graph will not, by the option that asks for it."""
     lowered = (stage.lower() for stage in pipeline.stages.values())
-    names = {inner.name for op in lowered if op for inner in op.walk()}
-    return [what for name, what in _LEFT_OUT.items() if name in names]
+    names = {inner.name for op in lowered if op for inner in op.walk() if not _is_idle(inner)}
+    return dict(ability for name, ability in _ABILITIES.items() if name in names)
+
+
+def _is_idle(op: Op) -> bool:
+    """Whether it is a `fill` that may fill nothing, or a `follow` that keeps no holds."""
+    if op.name == "fill":
+        return op.arguments[0] == 0
+    return op.name == "follow" and op.arguments[-2] == 0
 
 
 def unwatched(pipeline: Pipeline) -> Pipeline:
-    """The same stages without those operations. On sound signal, the outputs
-    are those of a frozen stream."""
+    """The same stages without the operations that watch the electrodes or stand in for them."""
     stages = dict(pipeline.stages)
     for name, stage in stages.items():
         op = stage.lower() if isinstance(stage, NativeStage) else None
         if op and any(inner.name in _WATCHING for inner in op.walk()):
-            stages[name] = _Program(_plain(op), stage.output).bind(stage.input)
-    result = Pipeline(**stages)
-    result.input, result.output = pipeline.input, pipeline.output
+            stages[name] = Lowered(_plain(op), stage.input, stage.output)
+    result = copy(pipeline)
+    result.stages = stages
     return result
 
 
@@ -45,16 +55,4 @@ def _plain(op: Op) -> Op:
         *_, gains, _, cleaner = op.arguments
         assert isinstance(cleaner, Op)
         return ops.chain(cleaner, ops.affine(np.asarray(gains) > 0, 0))
-    arguments = (_plain(each) if isinstance(each, Op) else each for each in op.arguments)
-    return replace(op, arguments=tuple(arguments))
-
-
-class _Program(NativeStage):
-    def __init__(self, op: Op, output: Spec) -> None:
-        self._op, self._output = op, output
-
-    def build(self, spec: Spec) -> Spec:
-        return self._output
-
-    def lower(self) -> Op:
-        return self._op
+    return op.mapped(_plain)

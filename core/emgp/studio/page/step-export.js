@@ -59,7 +59,7 @@ function outcome(state, model) {
   return {
     node: message(
       "Take it with you",
-      "An export decides just as the model does here. To use it on this computer, none is needed:",
+      "Firmware decides just as the model does here. To use it on this computer, none is needed:",
       command,
     ),
   };
