@@ -11,7 +11,8 @@ import torch
 import emgp
 from emgp.base.plugins import registry
 from emgp.models.adapter import calibrate
-from support import TINY, cli, refusal, tiny_recording
+from emgp_plugins.adaptation.parts import run_until, valid_rows
+from support import TINY, cli, noise, refusal, tiny_recording
 
 SMALL_MONTAGE = "montage:width=16:layers=1:max_epochs=2:rate_hz=500:high_hz=200"
 DRIFTED = "simulated:subjects=1:shift=0:drift=0.8:seed=1"
@@ -55,6 +56,27 @@ def test_self_training_is_left_out_if_no_guess_lasts(adapter):
     new = emgp.adapt(old, recording[: round(0.4 * old.rate)], f"{adapter}:confidence=0")
     assert "never sure for long enough" in new.notes[-1]
     np.testing.assert_equal(new.pipeline()["head"].weights(), old.pipeline()["head"].weights())
+
+
+@pytest.mark.parametrize("adapter", ["few-shot", "tent", "strong", "pseudo-label"])
+def test_steady_still_learns_and_withholds_unknown_movement_once_trained_further(adapter):
+    stages = emgp.adapt(model("steady"), tiny_recording(), adapter).pipeline()
+    head, trained = stages["head"], stages["embedding"].statistics
+    assert head.start().learns
+    strange = trained.mean + 10 * trained.deviation * noise(100, head.input.width)
+    assert np.isnan(head.run(strange.astype("f"))[-1]).all()
+
+
+def test_an_adapter_does_not_undo_a_turn_that_tracking_finds():
+    data = emgp.create("datasets", "simulated:subjects=1:shift=0:drift=0")
+    old = emgp.fit("steady", data.load("1", "1"))
+    samples = data.load("1", "2")[0].samples
+    seen, usual = (
+        valid_rows(run_until(old, old.pipeline(), "embedding", np.roll(samples, by, 1)))
+        for by in (3, 0)
+    )
+    assert len(seen) > 0.9 * len(usual)
+    np.testing.assert_allclose(seen.mean(axis=0), usual.mean(axis=0), atol=0.02)
 
 
 def test_labels_reach_only_an_adapter_that_declares_its_need():

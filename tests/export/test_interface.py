@@ -96,6 +96,8 @@ def test_what_it_learned_outlasts_a_restart_in_flash(device):
     [
         ("steady", "shift-align"),
         ("steady:strength=true", "shift-align-cued"),
+        ("steady", "few-shot"),
+        ("steady", "tent"),
         ("log-lda", "shift-align"),
         ("cema:max_epochs=1", "shift-align-cued"),
         ("cema:max_epochs=1", "feature-align"),

@@ -12,5 +12,6 @@ from .statistics import ClassStatistics as ClassStatistics
 from .statistics import activity as activity
 from .statistics import discriminant as discriminant
 from .statistics import settled_targets as settled_targets
+from .stream import Stream as Stream
 from .stream import frozen_run as frozen_run
 from .strength import with_strength as with_strength

@@ -10,7 +10,7 @@ _ADAPTERS = {
 
 @hookimpl
 def emgp_adapters() -> dict[str, Deferred]:
-    return {name: Deferred(f"{__name__}.{at}", what) for name, (at, what) in _ADAPTERS.items()}
+    return Deferred.table(__name__, _ADAPTERS)
 
 
 @hookimpl

@@ -9,7 +9,7 @@ import numpy as np
 
 from emgp import EmgpError, Model, Pipeline, Slot, Stage
 from emgp.data import Chunk, classes_of
-from emgp.models import Array, ClassStatistics
+from emgp.models import Array, ClassStatistics, Stream
 
 
 def source_slot(model: Model, pipeline: Pipeline, name: str) -> tuple[Slot, ClassStatistics]:
@@ -24,9 +24,15 @@ def source_slot(model: Model, pipeline: Pipeline, name: str) -> tuple[Slot, Clas
     return slot, slot.statistics
 
 
-def run_until(pipeline: Pipeline, stage: str, samples: Chunk) -> Chunk:
-    """The frames that reach a stage."""
-    return pipeline[:stage].compiled().run(samples)
+def run_until(model: Model, pipeline: Pipeline, stage: str, samples: Chunk) -> Chunk:
+    """The frames that reach a stage, once the stages before it have learned what they can from the
+    samples. Otherwise an adapter would also undo a turn that tracking is about to find."""
+    front = pipeline[:stage].compiled()
+    stream = Stream(front, model.task)
+    if stream.learns:
+        stream.push(samples)
+        stream.restart()
+    return stream.push(samples).rows.reshape(-1, *front.output.shape)
 
 
 def valid_rows(frames: Chunk, fewest: int = 2) -> Array:

@@ -36,7 +36,7 @@ class AdaBnFull(Adapter):
             norm.momentum = None  # a plain mean over the batches
             norm.train()
         first = norms[0][0]
-        frames = run_until(pipeline, first, calibration.samples)
+        frames = run_until(model, pipeline, first, calibration.samples)
         batches = np.array_split(frames, frames.size // _VALUES_PER_BATCH + 1)
         for batch in batches:
             pipeline[first:].run(batch)

@@ -28,7 +28,7 @@ class FeatureAlign(EmbeddingAdapter):
     def adapt(self, model: Model, calibration: Calibration) -> Model:
         pipeline = model.pipeline()
         slot, source = source_slot(model, pipeline, "embedding")
-        rows = valid_rows(run_until(pipeline, "embedding", calibration.samples))
+        rows = valid_rows(run_until(model, pipeline, "embedding", calibration.samples))
         slot.correction = ops.affine(*alignment(source, rows))
         return model.changed(pipeline, [f"Aligned the embedding on {len(rows)} frames."])
 

@@ -6,21 +6,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from emgp import Buffered, EmgpError, Example, Model, Pipeline, Spec, TrainingData, nn
+from emgp import Buffered, EmgpError, Example, Model, Pipeline, Spec, TrainingData, nn, ops
 from emgp.data import Chunk
-from emgp.models import seeded, settled_targets
+from emgp.models import Array, ClassStatistics, seeded, settled_targets
 from emgp.nn import array_of
 from emgp.stages import State
-from emgp_plugins.adaptation.parts import Head, Linear, source_slot
+from emgp_plugins.adaptation.parts import Head, Linear, Realigning, run_until, source_slot
+from emgp_plugins.adaptation.refit import updated
 
 Loss = Callable[[Tensor, nn.Batch], Tensor]
 
 _NETWORK: dict[str, Any] = {"learning_rate": 2e-4, "max_epochs": 5, "cosine_decay": True}
 _HEAD_STEP = 0.03  # of the weights' size, or of 1 where they are larger
+_REALIGNED = 0.7  # of the way from each class's mean in training to that in the calibration
 
 
 class Gain(nn.Layer):
@@ -66,13 +69,15 @@ def tune_head(
     head = Head.of(pipeline)
     if head is None:
         raise EmgpError(f"This adapter needs a linear head, and {model.recipe} has none.")
-    stream = Example(samples, model.signal.spec, truth, model.rate)
-    stream = stream.through(pipeline[:"embedding"].compiled()).through(slot)
-    rows = (stream.frames.reshape(-1, stream.spec.width) - source.mean) / source.deviation
+    frames = slot.run(run_until(model, pipeline, "embedding", samples))
     # A discriminant is so sure of itself that the few frames of a transition would lead the rest.
-    rate = float(stream.spec.rate)
-    spec = Spec.signal(rate, stream.spec.width)
-    stream = Example(rows.astype("f"), spec, settled_targets(stream), rate)
+    classes = settled_targets(Example(frames, slot.output, truth, model.rate))
+    rows, rate = frames.reshape(-1, slot.output.width), float(slot.output.rate)
+    if isinstance(head.stage, Realigning) and not loss:
+        _realign(head.stage, source, rows[classes >= 0], classes[classes >= 0])
+        return
+    standardised = ((rows - source.mean) / source.deviation).astype("f")
+    stream = Example(standardised, Spec.signal(rate, slot.output.width), classes, rate)
 
     old = head.read()
     gain, dense = Gain(), nn.Dense(len(old.bias))
@@ -86,7 +91,20 @@ def tune_head(
 
     new = Linear(array_of(dense.linear.weight), array_of(dense.linear.bias))
     scale = array_of(gain.scale) / source.deviation
-    head.write(Linear(new.weight * scale, new(array_of(gain.shift) - scale * source.mean)))
+    shift = array_of(gain.shift) - scale * source.mean
+    if isinstance(head.stage, Realigning):  # only the gain was trained, and it can stand in front
+        undone = ops.affine(scale * source.deviation, shift * source.deviation + source.mean)
+        slot.correction = ops.chain(slot.lower(), undone)
+    else:
+        head.write(Linear(new.weight * scale, new(shift)))
+
+
+def _realign(head: Realigning, source: ClassStatistics, rows: Array, classes: NDArray[Any]) -> None:
+    """Takes the place of training for a head that is more than its weights."""
+    if not len(rows):
+        raise nn.NothingToLearnError("The calibration has no valid signal of a settled class.")
+    shares = np.full(len(source.means), _REALIGNED)
+    head.realign((source, updated(source, rows.astype(float), classes, np.ones(len(rows)), shares)))
 
 
 def _train(

@@ -76,7 +76,7 @@ class Strong(EmbeddingAdapter):
     def adapt(self, model: Model, calibration: Calibration) -> Model:
         pipeline = model.pipeline()
         slot, source = source_slot(model, pipeline, "embedding")
-        rows = valid_rows(run_until(pipeline, "embedding", calibration.samples))
+        rows = valid_rows(run_until(model, pipeline, "embedding", calibration.samples))
         scale, shift = alignment(source, rows)
         for _ in range(_MATCHING_ROUNDS):
             slot.correction = ops.affine(scale, shift)
