@@ -199,8 +199,30 @@ def test_channels_counted_from_zero_stand_for_those_counted_from_one():
 
     source = Signal.of(named("123"))
     np.testing.assert_array_equal(source.conform(named("012")), np.eye(3))
+    np.testing.assert_array_equal(source.conform(named("abc")), np.eye(3))
     with pytest.raises(emgp.EmgpError, match="Name them alike"):
         source.conform(named("234"))
+
+
+@pytest.mark.parametrize("ours", [("flexor", "extensor"), ("emg1", "emg2")])
+@pytest.mark.parametrize("header", ["ECR,FCR", "ch2,ch1"])
+def test_channels_with_other_names_are_taken_only_as_the_user_pairs_them(ours, header, tmp_path):
+    signal, path = Signal.of(emgp.Recording(np.eye(2), 100, channels=ours)), tmp_path / "a.csv"
+    path.write_text(f"{header}\n1,2\n3,4\n")
+    with pytest.raises(EmgpError, match=f"--channels '{ours[0]}="):
+        signal.conform(emgp.read(path, 100))
+    paired = emgp.read(path, 100, channels=f"{ours[1]}={header[:3]}, {ours[0]} = 2")
+    assert signal.conform(paired).tolist() == [[2, 1], [4, 3]]
+
+
+def test_recordings_whose_targets_are_in_another_order_are_refused():
+    x = np.random.default_rng(0).normal(size=(2, 2000, 2))
+    takes = [
+        emgp.Recording(x[n], 1000, targets=x[n], target_names=names)
+        for n, names in enumerate([("grip", "wrist"), ("wrist", "grip")])
+    ]
+    with pytest.raises(EmgpError, match="Recording 2 has the targets wrist, grip"):
+        emgp.fit("steady", takes)
 
 
 def test_a_data_frames_columns_are_taken_by_name(model, samples):

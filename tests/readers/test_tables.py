@@ -155,10 +155,28 @@ def test_a_pause_shows_in_times_with_a_local_date(read, parser, date):
     assert [len(part.samples) for part in recording.segments()] == [40, 20]
 
 
-def test_dates_in_another_form_are_named_and_give_no_rate(read, parser, caplog):
-    stamps = pd.Index([f"1 May 2024 09:07:00.{n:03}" for n in range(60)], name="time")
-    assert read(pd.DataFrame(SAMPLES, stamps, [*"abc"]).to_csv(), 500).rate == 500
-    assert "'1 May 2024 09:07:00.000' are not ISO 8601" in caplog.text
+@pytest.mark.parametrize("start", ["11:59:59.9", "12:59:59.9", "23:59:59.9"])
+@pytest.mark.parametrize("form", ["%d %b %Y %H:%M:%S.%f", "%x %I:%M:%S.%f %p", "%H:%M:%S:%f CET"])
+def test_a_pause_shows_in_any_written_clock(read, parser, form, start):
+    ms = 5 * np.arange(60) + 2000 * (np.arange(60) >= 40)
+    stamps = pd.Timestamp(f"2024-05-01 {start}") + pd.to_timedelta(ms, unit="ms")
+    recording = read(pd.DataFrame(SAMPLES, stamps.strftime(form).rename("time"), [*"abc"]).to_csv())
+    assert (recording.rate, recording.gaps) == (pytest.approx(200), (40,))
+
+
+def test_a_pause_shows_in_whole_seconds(read, parser):
+    seconds = np.arange(6000) // 500 + 20 * (np.arange(6000) >= 3200)
+    stamps = pd.Index([f"09:07:{second:02}" for second in seconds], name="time")
+    table = pd.DataFrame(np.tile(SAMPLES, (100, 1)), stamps, [*"abc"])
+    assert read(table.to_csv(), 500).gaps == (3200,)
+
+
+def test_times_that_cannot_be_read_are_asked_about(read, parser):
+    stamps = pd.Index([f"09h07m00s{n:03}" for n in range(60)], name="time")
+    text = pd.DataFrame(SAMPLES, stamps, [*"abc"]).to_csv()
+    with pytest.raises(emgp.EmgpError, match="'09h07m00s000' cannot be read"):
+        read(text, 500)
+    assert read(text, 500, time="none").channels == ("a", "b", "c")
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import logging
+import re
 from dataclasses import dataclass
 from math import isclose
-from string import digits
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emgp.base.errors import EmgpError
+from emgp.base.numbers import listed
 from emgp.data.recording import Recording
 from emgp.data.spec import Spec
-
-log = logging.getLogger("emgp")
 
 VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "μV": 1e-6, "uV": 1e-6, "nV": 1e-9}
 _RATE_TOLERANCE = 0.01  # clocks drift, and rates get rounded
@@ -66,12 +64,13 @@ class Signal:
             wanted, given = ([name.casefold() for name in names] for names in (ours, theirs))
             if all(given.count(name) == 1 == wanted.count(name) for name in wanted):
                 samples = samples[:, [given.index(name) for name in wanted]]
-            elif set(wanted) & set(given) and not (_numbered(ours) and _numbered(theirs)):
+            elif not _go_by_place(wanted, given):
+                pairs = [f"{name}={column}" for name, column in zip(ours, theirs, strict=False)]
+                example = ",".join(pairs if len(pairs) < 4 else [*pairs[:2], "..."])
                 raise EmgpError(
-                    f"{what} has the channels {theirs}, but {owner} has {ours}. Name them alike."
+                    f"{what} has the channels {listed(theirs)}, but {owner} has {listed(ours)}. "
+                    f"Name them alike, or say which is which, as in --channels '{example}'."
                 )
-            elif len(ours) == len(theirs):
-                log.warning("Taking the channels %s for %s, in that order.", theirs, ours)
         if samples.shape[1] != self.spec.width:
             turned = len(samples) == self.spec.width
             raise EmgpError(
@@ -86,7 +85,14 @@ class Signal:
         return np.asarray(samples * (VOLTS[recording.unit] / VOLTS[self.unit]))
 
 
-def _numbered(names: tuple[str, ...]) -> bool:
-    """Whether the names only count the channels, from 0 or from 1."""
-    numbers = [name[len(name.rstrip(digits)) :] for name in names]
-    return any(numbers == [str(first + n) for n in range(len(names))] for first in (0, 1))
+def _go_by_place(ours: list[str], theirs: list[str]) -> bool:
+    """Whether both only count the channels, or one is the bare count that stands for no names."""
+    counts = [names for names in (ours, theirs) if _count(names)]
+    is_bare = any(names[0].isdecimal() for names in counts)
+    return len(counts) == 2 or (is_bare and set(ours).isdisjoint(theirs))
+
+
+def _count(names: list[str]) -> bool:
+    """Whether the last numbers in the names go up from 0 or from 1."""
+    numbers = [[int(digits) for digits in re.findall(r"\d+", name)][-1:] for name in names]
+    return any(numbers == [[first + n] for n in range(len(names))] for first in (0, 1))

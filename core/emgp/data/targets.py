@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from emgp.base.errors import EmgpError
 from emgp.data.recording import Recording
 from emgp.data.task import Task, Truth, is_known
 
@@ -37,12 +38,24 @@ class Targets(Task):
         return recording.targets is not None
 
     @classmethod
-    def survey(cls, recording: Recording) -> Self:
-        return cls(recording.target_names, recording.target_unit)
+    def survey(cls, recording: Recording) -> tuple[Self, str]:
+        return cls(recording.target_names, recording.target_unit), recording.source
 
     @classmethod
-    def found(cls, surveys: Sequence[Self]) -> Self:
-        return surveys[0]
+    def found(cls, surveys: Sequence[tuple[Self, str]]) -> Self:
+        """One model gives one list of targets, in one unit."""
+        first, its_source = surveys[0]
+        for other, source in surveys:
+            if other.names and other._text.casefold() != first._text.casefold():
+                raise EmgpError(
+                    f"{source} has the targets {other._text}, but {its_source} has {first._text}. "
+                    "Give them in one order and in one unit; --targets takes their names."
+                )
+        return first
+
+    @property
+    def _text(self) -> str:
+        return ", ".join(self.names) + (f" in {self.unit}" if self.unit else "")
 
     def truth(self, recording: Recording) -> NDArray[np.float32]:
         """Each sample's targets, or NaN where any of them is unknown."""

@@ -19,21 +19,11 @@ def refuse_turned(recording: Recording) -> None:
 
 
 def refuse_unlike(recording: Recording, first: Recording) -> None:
-    """All of a session's files have as many channels, and the same targets."""
+    """All of a session's files have as many channels."""
     if recording.width != first.width:
         raise EmgpError(
             f"{recording.source} has {recording.width} channels, but {first.source} has "
             f"{first.width}. Say which they are with --channels, or leave one out with --exclude."
-        )
-
-
-def refuse_other_targets(recording: Recording, first: Recording) -> None:
-    """One model gives one list of targets, in one unit."""
-    own, theirs = _targets(recording), _targets(first)
-    if own.casefold() != theirs.casefold():
-        raise EmgpError(
-            f"{recording.source} has the targets {own}, but {first.source} has {theirs}. "
-            "Give them to --targets by name, and in one unit."
         )
 
 
@@ -50,8 +40,3 @@ def refuse_hidden_labels(recordings: Sequence[Recording]) -> None:
             f"Column {recordings[0].channel_name(int(telling.argmax()))} is constant in each file, "
             "so it is no signal. Name it with --label-column, or leave it out with --channels."
         )
-
-
-def _targets(recording: Recording) -> str:
-    unit = f" in {recording.target_unit}" if recording.target_unit else ""
-    return ", ".join(recording.target_names) + unit

@@ -64,7 +64,6 @@ class Folder(Dataset):
         self._wanted = ["subject", "session", "repetition"]
         self._account = Account()
         self._spellings = Spellings()
-        self._first: Recording | None = None
         self._last: tuple[tuple[Path, Description], Reading] | None = None
 
     @classmethod
@@ -185,8 +184,6 @@ class Folder(Dataset):
         recording = unchecked_copy(reading.recording, source=self._source(path))
         if self._stated.transposed is None:
             checks.refuse_turned(recording)
-        self._first = recording[:0] if self._first is None else self._first
-        checks.refuse_other_targets(recording, self._first)
         origin = reading.rate_origin
         if origin is RateOrigin.ESTIMATED and origin.allows(recording.rate, self._common_rate):
             recording = replace(recording, rate=self._common_rate)

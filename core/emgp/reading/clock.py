@@ -13,14 +13,7 @@ _EVEN = 0.03  # of a period: how far a device's stamps may be from its beat
 _MOST_LOSSES = 0.3  # of the steps
 _PROBES = 100_000
 _TICKS = (1.0, 1e-3, 1e-6, 1e-9)
-_TURNS = (
-    2.0**8,
-    2.0**16,
-    2.0**24,
-    2.0**31,
-    2.0**32,
-    86_400.0,
-)  # of a counter, and of the time of day
+_TURNS = (2.0**8, 2.0**16, 2.0**24, 2.0**31, 2.0**32, 86_400.0)  # of counters, and of a day
 _FAR = 50  # periods
 
 
@@ -130,7 +123,7 @@ def measure(times: Times) -> Measured:
     """The rate that stamps in seconds show, and where they jump or run backwards."""
     period, steps = usual_step(times), np.diff(times)
     if period <= 0 or np.mean(steps[:_PROBES] == 0) > 0.99:  # such as whole seconds
-        return Measured(None, [])
+        return Measured(None, _skipped_seconds(steps))
     if _come_in_bursts(steps):
         regular = ~_lasting_jumps(times)
     else:
@@ -146,6 +139,14 @@ def measure(times: Times) -> Measured:
     rounded = (round(rate, digits) for digits in range(7))
     rate = next((r for r in rounded if r and abs(r - rate) <= doubt), rate)
     return Measured(rate, gaps, _are_even(steps[:_PROBES][regular[:_PROBES]], period))
+
+
+def _skipped_seconds(steps: Times) -> list[int]:
+    """The samples at which a clock that shows only whole seconds, or minutes, skips or falls."""
+    ticks = steps[steps != 0]
+    if not len(ticks) or (ticks % 1).any():
+        return []
+    return (np.flatnonzero((steps < 0) | (steps >= 2 * np.median(np.abs(ticks)))) + 1).tolist()
 
 
 def _are_even(steps: Times, period: float) -> bool:

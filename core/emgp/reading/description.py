@@ -24,7 +24,7 @@ class Description:
     may hold ranges, as in `"1-8,12"`. Each value is checked, and brought to the type shown below.
 
     Attributes:
-        channels: The columns of EMG, in order.
+        channels: The columns of EMG, in order. `NAME=COLUMN` gives one another name.
         label_column: The column, variable or marker stream of the labels, or `"none"`. Several
             columns, with commas between, are one-hot: the one that is not 0 names the class.
         rate: Samples a second, in Hz. It is refused if the file contradicts it.

@@ -24,6 +24,7 @@ class Selection:
         labels: That of the labels, or several if they are one-hot.
         targets: Those of the values to regress.
         factors: That of each factor, by the factor's name.
+        renamed: The name that the user gives a channel, by its index.
     """
 
     channels: Sequence[Channel]
@@ -33,6 +34,7 @@ class Selection:
     labels: Sequence[int] = ()
     targets: Sequence[int] = ()
     factors: Mapping[str, int] = field(default_factory=dict)
+    renamed: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def chosen(self) -> list[Channel]:
@@ -48,20 +50,14 @@ class Selection:
     @property
     def names(self) -> tuple[str, ...] | None:
         """The chosen channels' names, each different, or None if they have none."""
+        given = [self.renamed.get(index, self.channels[index].name) for index in self.indices]
         seen: Counter[str] = Counter()
         names = []
-        for number, channel in enumerate(self.chosen, 1):
-            name = channel.name or str(number)
+        for number, name in enumerate(given, 1):
+            name = name or str(number)
             seen[name] += 1
             names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-        return tuple(names) if any(channel.name for channel in self.chosen) else None
-
-    @property
-    def others(self) -> list[Channel]:
-        """The named signals that are not read."""
-        taken = set(self.indices)
-        unread = (channel for index, channel in enumerate(self.channels) if index not in taken)
-        return [channel for channel in unread if channel.name and not channel.role]
+        return tuple(names) if any(given) else None
 
     def title(self, index: int) -> str:
         """What a message calls the column at `index`."""
@@ -127,13 +123,14 @@ def select(channels: Sequence[Channel], stated: Description) -> Selection:
         labels = [index for index in labels if index not in roles]
 
     rivals: list[int] = []
+    renamed: dict[int, str] = {}
     if stated.channels:
-        indices = _stated_channels(channels, stated.channels)
+        indices, renamed = _stated_channels(channels, stated.channels)
     else:
         indices, rivals = _likeliest_channels(channels)
     on_the_left = [index for index in time if index < indices[0]]
     clock = on_the_left[-1] if on_the_left else next(iter(time), None)
-    selection = Selection(channels, indices, rivals, clock, labels, targets, factors)
+    selection = Selection(channels, indices, rivals, clock, labels, targets, factors, renamed)
     _refuse_other_clocks(selection, [*indices, *targets])
     _refuse_other_clocks(
         selection, [indices[0], *(c for c in selection.beside if channels[c].rate)]
@@ -157,8 +154,18 @@ def _assign(channels: list[Channel], stated: str | None, role: str, what: str) -
     return holders
 
 
-def _stated_channels(channels: Sequence[Channel], entries: Sequence[str]) -> list[int]:
-    indices = find_columns(entries, channels, "channel")
+def _stated_channels(
+    channels: Sequence[Channel], entries: Sequence[str]
+) -> tuple[list[int], dict[int, str]]:
+    """Their indices, and the name of each that is given as `NAME=COLUMN`."""
+    indices, renamed = [], {}
+    for entry in entries:
+        is_a_name = any(channel.name == entry for channel in channels)
+        name, _, column = ("", "", entry) if is_a_name else map(str.strip, entry.rpartition("="))
+        found = find_columns([column], channels, "channel")
+        indices += found
+        if name:
+            renamed |= dict.fromkeys(found, name)
     for index in indices:
         if channels[index].role:
             raise EmgpError(
@@ -167,7 +174,7 @@ def _stated_channels(channels: Sequence[Channel], entries: Sequence[str]) -> lis
             )
     if len(set(indices)) < len(indices):
         raise EmgpError("a channel is listed twice; list each once")
-    return indices
+    return indices, renamed
 
 
 def _likeliest_channels(channels: Sequence[Channel]) -> tuple[list[int], list[int]]:

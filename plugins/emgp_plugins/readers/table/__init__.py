@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from emgp import EmgpError
 from emgp.reading import Channel, Contents, Request, Selection, lost_by_counter, read_text
 
-from ..cells import is_number
+from ..cells import MISSING, is_number
 from ..roles import label_candidates
 from ..screening import screened
 from .body import Body, Wanted, joined, overlapping, read_rows
@@ -70,9 +70,12 @@ def read(path: Path, request: Request) -> Contents:
             "each row is a channel, and else false"
         )
     for index in wanted.stamps:
-        if np.isnat(first.columns[index]).all():
-            example = head.columns[index][0]
-            log.warning("Times like %r are not ISO 8601, so gaps in them go unnoticed.", example)
+        example = next((cell for cell in head.columns[index] if cell not in MISSING), None)
+        if example and np.isnat(first.columns[index]).all():
+            raise EmgpError(
+                f"times like {example!r} cannot be read, so a pause would go unnoticed; write them "
+                "as in 09:07:00.125, or if there is no pause give --read time=none"
+            )
     return screened(replace(first, following=map(contents_of, blocks)), request, candidates)
 
 

@@ -16,7 +16,11 @@ from ..cells import MISSING
 Stamps = NDArray[np.datetime64]
 
 _CLOCK = re.compile(r"\d+:")
-_LOCAL_DATE = r"^\d{1,2}[./-]\d{1,2}[./-]\d{2,4} +(?=\d+:\d+:[\d.]+$)"
+_CLOCK_IN_TEXT = (
+    r"(?i)(?:^|[\s_T])(?P<hours>\d+):(?P<minutes>\d\d?)(?::(?P<seconds>\d\d?))?"
+    r"(?:[.:](?P<fraction>\d+))? ?(?:(?P<half>[ap])\.?m)?[a-z. ]*$"
+)
+_MINUTES_AND_SECONDS = re.compile(r"\d+:[\d.]+")
 _ZONED = re.compile(r":.*[Z+-]")
 
 
@@ -24,14 +28,19 @@ def parse_stamps(texts: list[str]) -> Stamps:
     import pandas as pd
 
     column = pd.Series(texts, dtype=str).str.strip().str.replace(",", ".")
-    column = column.str.replace(_LOCAL_DATE, "", regex=True)
     first = next(filter(None, column), "")
-    if _CLOCK.match(first):
-        hours = "" if first.count(":") > 1 else "0:"
-        spans = pd.to_timedelta(hours + column, errors="coerce")
-        return spans.to_numpy("timedelta64[ns]").view("datetime64[ns]")
-    dates = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
-    return dates.to_numpy("datetime64[ns]")
+    if pd.notna(pd.to_datetime(first, format="ISO8601", errors="coerce")):
+        dates = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
+        return dates.to_numpy("datetime64[ns]")
+    clock = column.str.extract(_CLOCK_IN_TEXT)
+    half = clock["half"].str.lower()
+    hours = clock["hours"].astype(float)
+    hours = hours.where(half.isna(), hours % 12 + 12 * (half == "p"))
+    seconds = 60 * hours + clock["minutes"].astype(float)
+    if not _MINUTES_AND_SECONDS.fullmatch(first):
+        seconds = 60 * seconds + clock["seconds"].astype(float).fillna(0)
+    seconds += ("0." + clock["fraction"].fillna("")).astype(float)
+    return pd.to_timedelta(seconds, "s").to_numpy("timedelta64[ns]").view("datetime64[ns]")
 
 
 def stray_row(texts: list[str], stamps: Stamps) -> int | None:
