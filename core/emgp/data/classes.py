@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -35,6 +35,13 @@ def likeliest(scores: NDArray[Any]) -> NDArray[np.intp]:
     return decide(scores, -1)
 
 
+def sorted_labels(labels: Collection[Label]) -> tuple[Label, ...]:
+    """Refuses labels of which some are words and some numbers."""
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise EmgpError(f"The labels mix words and numbers: {list(labels)[:8]}.")
+    return tuple(sorted(labels))
+
+
 @dataclass(frozen=True)
 class Classes(Task):
     """Held gestures: the outputs are a probability for each class.
@@ -62,8 +69,7 @@ class Classes(Task):
     def survey(cls, recording: Recording) -> dict[Label, str]:
         """The name of each label that the recording shows."""
         shown = {label for label, _, _ in recording.trials()}
-        labels = [label for label in shown if label is not None and label == label]
-        return {label: recording.label_names.get(label, str(label)) for label in labels}
+        return {label: recording.label_name(label) for label in shown if label is not None}
 
     @classmethod
     def found(cls, surveys: Sequence[dict[Label, str]]) -> Self:
@@ -72,9 +78,7 @@ class Classes(Task):
             raise EmgpError(
                 f"Training needs 2 to {MAX_CLASSES} classes; the data has {len(names)}."
             )
-        if len({isinstance(label, str) for label in names}) > 1:
-            raise EmgpError(f"The labels mix words and numbers: {list(names)[:8]}.")
-        labels = tuple(sorted(names))
+        labels = sorted_labels(names)
         return cls(labels, tuple(names[label] for label in labels))
 
     @property

@@ -25,7 +25,7 @@ class _Cue(NamedTuple):
 
 def is_rest(label: Label, recording: Recording) -> bool:
     """Whether the recording names this label rest."""
-    return recording.label_names.get(label, str(label)).lower() == REST
+    return recording.label_name(label).lower() == REST
 
 
 def with_spans(recordings: Sequence[Recording]) -> list[Recording]:

@@ -109,7 +109,6 @@ class FileDataset(Dataset):
 
     def name_of(self, path: Path) -> str:
         """A file's path from the root, as results show it."""
-        """A file's path from the dataset's folder, as results name it."""
         return path.name if path == self.root else path.relative_to(self.root).as_posix()
 
     def find(self, pattern: str) -> list[Path]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emgp.base.errors import EmgpError
-from emgp.data.classes import MAX_CLASSES, likeliest
+from emgp.data.classes import MAX_CLASSES, likeliest, sorted_labels
 from emgp.data.cues import REST, is_rest, new_rest, with_spans
 from emgp.data.power import log_power, risen
 from emgp.data.recording import Label, Recording
@@ -74,7 +74,7 @@ class Events(Task):
         for label, start, stop in recording.trials():
             if label is None:
                 continue
-            trial = _Trial(label, recording.label_names.get(label, str(label)))
+            trial = _Trial(label, recording.label_name(label))
             if not is_rest(label, recording):
                 levels = log_power(recording.samples[start:stop], recording.rate)
                 trial = trial._replace(quiet=np.fmin.reduce(levels), peak=np.fmax.reduce(levels))
@@ -91,9 +91,7 @@ class Events(Task):
                 f"Events need 1 to {MAX_CLASSES - 1} gestures besides rest; the data has "
                 f"{len(names)}. Label each take with its gesture, or annotate each cue."
             )
-        if len({isinstance(label, str) for label in names}) > 1:
-            raise EmgpError(f"The labels mix words and numbers: {list(names)[:8]}.")
-        gestures = sorted(names)
+        gestures = sorted_labels(names)
         lowest = gestures[0]
         alike = sorted(rest for rest in rests if isinstance(rest, str) == isinstance(lowest, str))
         rest = alike[0] if alike else new_rest(gestures)

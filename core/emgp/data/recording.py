@@ -202,6 +202,10 @@ class Recording:
         """The name of the channel in this column, or its number from 1."""
         return self.channels[index] if self.channels else str(index + 1)
 
+    def label_name(self, label: Label) -> str:
+        """What to show for a `label`: its name, or else the label itself."""
+        return self.label_names.get(label, str(label))
+
 
 def check_rate(rate: float) -> None:
     if isinstance(rate, str | None):

@@ -118,7 +118,7 @@ class Corpus:
             self._hash.update(repr(factors_of(recording)).encode() if recording.factors else b"")
             for label, start, stop in recording.trials():
                 if label is not None:
-                    name = recording.label_names.get(label, str(label))
+                    name = recording.label_name(label)
                     self.seconds[name] += (stop - start) / recording.rate
         self.size += self._recent.keep(session, recordings).nbytes
 

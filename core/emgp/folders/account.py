@@ -1,7 +1,7 @@
 """What reading a folder's files has found, for people and for a description."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,7 +54,7 @@ class Account:
 
 def by_reason(left_out: Iterable[tuple[str, str]], most: int) -> str:
     """One line of names and why each is left out, with the first `most` for each reason."""
-    names: Mapping[str, list[str]] = defaultdict(list)
+    names: dict[str, list[str]] = defaultdict(list)
     for name, why in left_out:
         names[why].append(name)
     return "; ".join(f"{listed(own, most)} ({why})" for why, own in names.items())

@@ -14,7 +14,7 @@ from emgp.reading.contents import (
 )
 from emgp.reading.description import Description
 from emgp.reading.electrodes import montage_for, montage_of
-from emgp.reading.files import find_reader, read, read_as, read_blocks, read_file
+from emgp.reading.files import find_reader, read, read_as, read_blocks
 from emgp.reading.findings import LeftOut, RateOrigin, Reading
 from emgp.reading.labels import as_numbers, label_key
 from emgp.reading.losses import is_short, lost_by_counter, lost_in
@@ -57,7 +57,6 @@ __all__ = [
     "read",
     "read_as",
     "read_blocks",
-    "read_file",
     "read_records",
     "read_text",
     "seconds_in",

@@ -69,11 +69,6 @@ class Request(Description):
         """Whether labels are read."""
         return self.labels and super().wants_labels
 
-    @classmethod
-    def of(cls, channels: Sequence[str] | str | None, label_column: str | None) -> "Request":
-        """A request that states only the `channels` and the `label_column`, or neither."""
-        return cls(channels or (), label_column)
-
     def pick(self, channels: Sequence[Channel], length: int = 0) -> Selection:
         """Which of a file's `channels` to read, and which other columns.
 

@@ -73,11 +73,8 @@ def _lattice(positions: NDArray[np.float64], channels: NDArray[np.intp]) -> Grid
     sites = np.full([len(values) for values, _ in axes], -1)
     sites[axes[0][1], axes[1][1]] = channels
     even = all(len(v) < 3 or np.ptp(np.diff(v)) < 0.1 * np.diff(v).mean() for v, _ in axes)
-    return (
-        Grid.of(sites)
-        if even and (sites >= 0).sum() == len(channels) >= 0.75 * sites.size
-        else None
-    )
+    is_full = (sites >= 0).sum() == len(channels) >= 0.75 * sites.size
+    return Grid.of(sites) if even and is_full else None
 
 
 def _loop(positions: NDArray[np.float64], channels: NDArray[np.intp]) -> Grid | None:

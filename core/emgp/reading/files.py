@@ -64,8 +64,7 @@ def read(
     check_type(labels, bool, "labels is True or False", "Name their column with label_column.")
     check_type(default_rate, Real | None, "default_rate is a number")
     stated |= {"rate": rate, "channels": _listed(channels), "label_column": label_column}
-    request = request_for(path, stated)
-    request = replace(request, default_rate=default_rate, labels=labels)
+    request = replace(request_for(path, stated), default_rate=default_rate, labels=labels)
     return read_any(path, request).recording
 
 
@@ -111,18 +110,6 @@ def read_blocks(
                 part = assemble(piece, request, str(path)).recording
                 gaps = tuple(gap - overlap for gap in part.gaps)
                 yield replace(part[overlap:], rate=rate, gaps=gaps)
-
-
-def read_file(
-    path: Path, request: Request, rate: float | None = None, default_rate: float | None = None
-) -> tuple[Recording, Contents]:
-    """The recording in the file at `path`, and what its reader found for the `request`.
-
-    `rate` and `default_rate` are as in `read`.
-    """
-    request = replace(request.stating(rate=rate), default_rate=default_rate)
-    reading, contents = _read(path, request)
-    return reading.recording, contents
 
 
 def request_for(path: Path, stated: dict[str, Any]) -> Request:

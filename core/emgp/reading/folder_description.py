@@ -167,9 +167,8 @@ def relative(path: str | Path, start: Path) -> str:
     """The way from the folder `start` to `path`, with slashes."""
     whole, top = os.fspath(path), os.fspath(start).rstrip(os.sep) + os.sep
     is_under = whole.startswith(top) and ".." not in whole  # then `relpath`, which is slow, agrees
-    return (whole.removeprefix(top) if is_under else os.path.relpath(path, start)).replace(
-        os.sep, "/"
-    )
+    way = whole.removeprefix(top) if is_under else os.path.relpath(path, start)
+    return way.replace(os.sep, "/")
 
 
 def _patterns(key: str, values: Mapping[str, Any]) -> list[str]:

@@ -62,7 +62,7 @@ def _label_seconds(recording: Recording) -> dict[str, float]:
     counts: Counter[str] = Counter()
     for label, start, stop in recording.trials():
         if label is not None:
-            counts[recording.label_names.get(label, str(label))] += stop - start
+            counts[recording.label_name(label)] += stop - start
     return {label: count / recording.rate for label, count in counts.items()}
 
 

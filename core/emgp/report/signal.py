@@ -51,7 +51,7 @@ def save_plot(recording: Recording, quality: Sequence[Mapping[str, Any]], path: 
         if label is not None:
             left, right, bottom = start / recording.rate, stop / recording.rate, recording.width
             box = [(left, -1), (right, -1), (right, bottom), (left, bottom)]
-            spans.setdefault(recording.label_names.get(label, str(label)), []).append(box)
+            spans.setdefault(recording.label_name(label), []).append(box)
     shown = list(spans)[:_NAMED_LABELS]
     shades = [
         PolyCollection(spans[name], facecolor=f"C{n}", alpha=0.2, zorder=0)

@@ -31,4 +31,4 @@ _DATASETS = {
 
 @hookimpl
 def emgp_datasets() -> dict[str, Deferred]:
-    return {name: Deferred(f"{__name__}.{at}", about) for name, (at, about) in _DATASETS.items()}
+    return Deferred.table(__name__, _DATASETS)

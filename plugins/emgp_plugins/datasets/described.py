@@ -80,7 +80,7 @@ class _Published(Folder):
 
 
 def _compact(recording: Recording) -> Recording:
-    """With whole numbers in the types that the digest of the data has always been made of."""
+    """With whole numbers in the types that stored fits' digests of the data are made of."""
     labels = recording.labels
     if labels is not None and labels.dtype.kind == "i":
         labels = labels.astype(np.int8)

@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from emgp.reading import Channel, Contents, Request, Selection
 
-from .roles import MORE_ROWS, with_roles
+from .roles import FIRST_ROWS, MORE_ROWS, with_roles
 
 BLOCK_VALUES = 1 << 20
-
-FIRST_ROWS = 40
 
 
 def plain_columns(matrix: NDArray[Any], columns: Sequence[Channel]) -> list[Channel]:

@@ -14,7 +14,7 @@ from emgp import EmgpError
 from emgp.reading import RATE_NAME, Channel, Contents, Request, split_unit
 
 from . import matrix
-from .roles import label_candidates, with_roles
+from .roles import FIRST_ROWS, label_candidates, with_roles
 from .screening import screened
 
 
@@ -24,7 +24,7 @@ def read(path: Path, request: Request) -> Contents:
     length, names = file.metadata.num_rows, file.schema_arrow.names
     if not length:
         raise EmgpError("it holds no samples; record or export it again")
-    start = next(file.iter_batches(matrix.FIRST_ROWS))
+    start = next(file.iter_batches(FIRST_ROWS))
     cells = [list(map(str, _values(column))) for column in start.columns]
     columns = with_roles(list(map(_channel, file.schema_arrow)), cells, cells.__getitem__)
     selection = request.pick(columns, length)

@@ -12,7 +12,7 @@ from .cells import MISSING, as_float, is_figure, is_number
 Cells = Sequence[str]
 """Some consecutive cells of one column."""
 
-MORE_ROWS = 2000
+FIRST_ROWS, MORE_ROWS = 40, 2000
 
 _TIME = re.compile(
     r"(.*[\W_])?(time([\W_]?stamps?|[\W_]series)?|zeit|temps|tiempo)([\W_].*)?"

@@ -195,7 +195,7 @@ def _chosen_rows(board: str, layout: dict[str, Any], channels: str | None) -> li
     if not rows:
         raise EmgpError(f"The board {board} has no channel that could carry EMG.")
     try:
-        selection = Request.of(channels, None).pick([Channel(emg=True)] * len(rows))
+        selection = Request(channels or ()).pick([Channel(emg=True)] * len(rows))
     except EmgpError as error:
         raise EmgpError(f"The board {board}: {error}.") from None
     return [rows[index] for index in selection.indices]

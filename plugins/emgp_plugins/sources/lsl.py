@@ -32,7 +32,7 @@ class LslSource(DeviceSource):
         wait: Wait = 10.0,
         rate: TrueRate = None,
     ) -> None:
-        self._request, self._rate = Request.of(channels, None), rate
+        self._request, self._rate = Request(channels or ()), rate
         found = _find(name, wait)
         self._finder: Finder | None = None
         self._used: deque[str] = deque(maxlen=16)

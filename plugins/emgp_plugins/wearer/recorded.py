@@ -115,7 +115,7 @@ def _takes(recordings: Sequence[Recording]) -> dict[str, list[Chunk]]:
             take = samples[start:stop].astype(np.float32)
             take = take[np.isfinite(take).all(axis=1)]
             if label is not None and len(take) >= max(_SHORTEST_SECONDS * segment.rate, 1):
-                takes.setdefault(segment.label_names.get(label, str(label)), []).append(take)
+                takes.setdefault(segment.label_name(label), []).append(take)
     return takes
 
 

@@ -57,7 +57,6 @@ class Dialect:
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that turns most of these lines' text into numbers."""
-
     lines = lines[len(lines) // 2 :]
     text = "".join(lines)
 

@@ -66,12 +66,7 @@ def _labchart(text: Text) -> Frame | None:
         return [cell.partition(" ")[2] for cell in cells(ranges)]
 
     names = cells(title["ChannelTitle"])
-    header = [
-        f"{name} [{unit}]" if unit else name
-        for name, unit in zip(
-            names, units(title.get("Range", "")) + [""] * len(names), strict=False
-        )
-    ]
+    header = list(map(_with_unit, names, units(title.get("Range", "")) + [""] * len(names)))
     leading = len(cells(text.lines[top].partition("#")[0].rstrip())) - len(names)
     header = ["Time (s)", "Date"][:leading] + header + ["Label"]
 
@@ -116,12 +111,14 @@ def _biopac(text: Text) -> Frame | None:
     names = [name.replace(separator, " ") for name in described[::2]]
     header = [time] * (not old[0].startswith("CH")) + names
     units = [""] * (len(header) - len(names)) + described[1::2]
-    header = [
-        f"{name} [{unit}]" if unit else name for name, unit in zip(header, units, strict=True)
-    ]
+    header = list(map(_with_unit, header, units))
     rate = 1 / (as_float(interval[1]) * (seconds_in(interval[2]) or 1))
     rows = text.lines[top + 2 :]
     return Frame(_titled(text, BIOPAC, rate, separator.join(header), top + 2, rows))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{name} [{unit}]" if unit else name
 
 
 def _titled(text: Text, title: str, rate: float, header: str, top: int, rows: list[str]) -> Text:

@@ -12,12 +12,11 @@ from emgp import EmgpError
 from emgp.reading import Text
 
 from ..cells import MISSING, is_figure, is_number
-from ..roles import MORE_ROWS
+from ..roles import FIRST_ROWS, MORE_ROWS
 from .dialect import SPACES, Dialect, find_decimal, find_separator
 
 MAX_COLUMNS = 8192
 MAX_TITLE_LINES = 5000
-SAMPLE_ROWS = 40
 COMMENT = re.compile(r'[\s"]*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
 """Starts a comment line. A spreadsheet's error value, such as #DIV/0!, does not."""
 
@@ -72,8 +71,8 @@ class Head:
 def find_head(text: Text) -> Head:
     """Learn the table's shape from its last lines here, then look for the first such row."""
     filled = ((n, line) for n, line in enumerate(text.lines) if _has_content(line))
-    content = list(islice(filled, 2 * SAMPLE_ROWS))
-    last = list(islice(filter(_has_content, reversed(text.lines)), SAMPLE_ROWS))[::-1]
+    content = list(islice(filled, 2 * FIRST_ROWS))
+    last = list(islice(filter(_has_content, reversed(text.lines)), FIRST_ROWS))[::-1]
     dialect = Dialect(find_separator(last))
     last_rows = list(map(dialect.cells, last))
     numeric = _numeric_columns(last_rows)
@@ -93,17 +92,17 @@ def find_head(text: Text) -> Head:
             at + 1 == len(content) or is_data(at + 1) or (at + 3 < len(content) and is_data(at + 3))
         )
 
-    if not any(map(starts_data, range(len(content))[:SAMPLE_ROWS])):  # a long title is rare
+    if not any(map(starts_data, range(len(content))[:FIRST_ROWS])):  # a long title is rare
         content += islice(filled, MAX_TITLE_LINES - len(content))
     first = next(filter(starts_data, range(len(content))), None)
-    following = range(len(content))[first:][:SAMPLE_ROWS]
+    following = range(len(content))[first:][:FIRST_ROWS]
     if first is None or 3 * sum(map(is_data, following)) < 2 * len(following):
         raise EmgpError("it holds no rows of numbers; give a table with one row per sample")
     if first > 1 and _is_spoilt(
         *(dialect.cells(line) for _, line in content[first - 2 : first + 1])
     ):
         first -= 1
-    sample = [dialect.cells(line) for _, line in content[first : first + SAMPLE_ROWS]]
+    sample = [dialect.cells(line) for _, line in content[first : first + FIRST_ROWS]]
     if len(sample) > 1 and _numbers_the_columns(sample[0], sample[1]):
         first, sample = first + 1, sample[1:]
     start = content[first][0]
