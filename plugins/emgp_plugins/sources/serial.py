@@ -47,7 +47,7 @@ class SerialSource(DeviceSource):
             self._early.append(self._first_samples(port, baud, wait))
             described = [Channel(label, unit) for label in self._lines.labels]
             try:
-                selection = Request.of(channels, None).pick(described)
+                selection = Request(channels or ()).pick(described)
             except EmgpError as error:
                 raise EmgpError(f"The port {port}: {error}.") from None
             self._columns = list(selection.indices)
