@@ -149,7 +149,7 @@ def test_few_electrodes_need_labels():
 
 def test_a_task_that_it_cannot_adapt_is_refused_before_any_fit():
     targets = [replace(r, labels=None, targets=r.labels[:, None] * 1.0) for r in session()]
-    with pytest.raises(emgp.EmgpError, match="shift-align needs classes"):
+    with pytest.raises(emgp.EmgpError, match="adapter needs classes"):
         emgp.run("cema", dataset=targets, adapter="shift-align")
 
 

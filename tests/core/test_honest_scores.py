@@ -170,6 +170,18 @@ def test_a_person_with_one_take_gets_a_model_beside_those_who_get_scores(tmp_pat
     assert result.metrics["accuracy"] == pytest.approx(np.mean(list(scores.values())))
 
 
+def test_a_person_whom_the_default_split_cannot_use_is_named():
+    worn = [("ann", "1"), ("ann", "2"), ("bob", "1")]
+    recordings = [
+        replace(take, subject=who, session=session)
+        for seed, (who, session) in enumerate(worn)
+        for take in takes(2, seed)
+    ]
+    result = emgp.run("lda", dataset=recordings)
+    assert list(result.models) == ["ann"]
+    assert "Subject bob lacks one side" in result.notes[0]
+
+
 def test_the_end_of_one_recording_of_targets_is_scored():
     force = 1.5 + np.sin(np.arange(20_000) / 400)[:, None]
     result = emgp.run(

@@ -23,7 +23,7 @@ def caveats(
     adapter: Adapter | None = None,
 ) -> list[str]:
     """A sentence for each, once a split that could give no meaningful score has been refused."""
-    notes, tails = [*_copies(corpus), *_unscored(folds)], []
+    notes, tails = [*_copies(corpus), *_left_out(corpus, folds)], []
     splices = changes = 0
     for fold in folds:
         if adapter and not fold.test:
@@ -71,7 +71,11 @@ def caveats(
     return notes
 
 
-def _unscored(folds: Sequence[Fold]) -> Iterator[str]:
+def _left_out(corpus: Corpus, folds: Sequence[Fold]) -> Iterator[str]:
+    used = {p.subject for fold in folds for p in fold.train + fold.validation + fold.test}
+    unused = [subject for subject in corpus.table.values("subject") if subject not in used]
+    if unused:
+        yield f"Subject {listed(unused)} lacks one side of the split, and is left out."
     untested = [fold.name for fold in folds if not fold.test]
     if untested:
         yield (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,8 +13,6 @@ from emgp.data.factors import Choice, Conditions, Table
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import Fold, Split, folds_of, refuse_shared_rows, split
 from emgp.evaluation.tails import without_tails
-
-log = logging.getLogger("emgp")
 
 
 @dataclass(frozen=True)
@@ -74,8 +71,6 @@ def _chosen(table: Table, train: Choice, test: Choice) -> Iterator[Split]:
     for subject, own in trained.by("subject").items():
         if subject in tests:
             yield Split(subject, own, tests[subject])
-    for subject in sorted(tests.keys() ^ trained.by("subject").keys()):
-        log.warning("Subject %s lacks one side of the split, and is left out.", subject)
 
 
 def _default_protocol(dataset: Dataset, table: Table) -> str:

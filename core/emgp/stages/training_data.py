@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,10 @@ class TrainingData:
         train = Lazy(lambda: map(change, self.train))
         validation = Lazy(lambda: map(change, self.validation))
         return replace(self, train=train, validation=validation)
+
+    def pooled(self) -> TrainingData:
+        """The same data, all of it for training. It is for a fit that has nothing to choose."""
+        return replace(self, train=Lazy(lambda: chain(self.train, self.validation)), validation=())
 
     def kept(self) -> TrainingData:
         """The same data, computed once. What is too much for memory goes to a temporary file."""

@@ -19,8 +19,9 @@ from emgp_plugins.adaptation.tracking import Tracking
 class Draft:
     """A copy of the stages as they were trained, and the calibration at their `input` slot.
 
-    `source` and `embedded` are the training statistics at that slot and at the `embedding`. The
-    stages always run frozen here, so that what they would learn by themselves plays no part.
+    `source` and `embedded` are the training statistics at that slot and at the `embedding`.
+    `follower` is the head, if it is one that follows its wearer. The stages always run frozen
+    here, so that what they would learn by themselves plays no part.
     """
 
     def __init__(self, model: Model, calibration: Calibration) -> None:
@@ -28,7 +29,8 @@ class Draft:
         self.input, self.source = source_slot(model, self.pipeline, "input")
         self.embedding, self.embedded = source_slot(model, self.pipeline, "embedding")
         self.head = Head.of(self.pipeline)
-        self.follows = bool(self.head and isinstance(self.head.stage, Realigning))
+        last = self.head and self.head.stage
+        self.follower = last if isinstance(last, Realigning) else None
         stages = self.pipeline.stages.values()
         self.tracking = next((s for s in stages if isinstance(s, Tracking) and s.search), None)
         self._restore()
@@ -79,19 +81,19 @@ class Draft:
         if not self.head or source.diagonal:
             self.embedding.correction = ops.affine(1, (source.means - target.means).mean(axis=0))
             return f"Corrected the offset that {counted} share."
-        if isinstance(self.head.stage, Realigning):
-            self.head.stage.realign((source, target))
-            return f"Realigned on {counted}."
-        trained = self.head.read()
-        self.embedding.memory |= {"head_weight": trained.weight, "head_bias": trained.bias}
-        self.head.write(refitted(trained, source, target))
+        if self.follower:
+            self.follower.realign((source, target))
+        else:
+            trained = self.head.read()
+            self.embedding.memory |= {"head_weight": trained.weight, "head_bias": trained.bias}
+            self.head.write(refitted(trained, source, target))
         return f"Realigned on {counted}."
 
     def restore_head(self) -> None:
         """Takes back what `refine` did, now or in an earlier calibration."""
         self.embedding.correction, memory = None, self.embedding.memory
-        if self.head and isinstance(self.head.stage, Realigning):
-            self.head.stage.realign(None)
+        if self.follower:
+            self.follower.realign(None)
         if self.head and "head_weight" in memory:
             self.head.write(Linear(memory.pop("head_weight"), memory.pop("head_bias")))
 

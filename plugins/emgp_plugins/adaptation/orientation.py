@@ -1,7 +1,6 @@
 """Brings the rings of several people to one orientation, so that one model can learn from all."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from emgp import Example, Spec, TrainingData
 from emgp.models import Array, ClassStatistics, activity
-from emgp.stages import Lazy
 from emgp_plugins.adaptation.placement import placements
 
 _ROUNDS = 4
@@ -37,16 +35,9 @@ def orient(spec: Spec, data: TrainingData) -> TrainingData:
         template = turned[sessions, chosen].mean(axis=0)
     back = np.argsort(orders[Counter(chosen.tolist()).most_common(1)[0][0]])
     order_of = dict(zip(patterns, orders[chosen][:, back], strict=True))
-
-    def oriented(examples: Iterable[Example]) -> Lazy:
-        return Lazy(
-            lambda: (
-                replace(e, frames=e.frames.take(order_of[e.subject, e.session], 1))
-                for e in examples
-            )
-        )
-
-    return replace(data, train=oriented(data.train), validation=oriented(data.validation))
+    return data.mapped(
+        lambda e: replace(e, frames=e.frames.take(order_of[e.subject, e.session], 1))
+    )
 
 
 def _patterns(spec: Spec, data: TrainingData) -> dict[tuple[str, str], Array]:

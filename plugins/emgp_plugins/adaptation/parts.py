@@ -7,9 +7,17 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from emgp import EmgpError, Model, Pipeline, Slot, Stage
+from emgp import EmgpError, Model, Pipeline, Recipe, Slot, Stage, Task
 from emgp.data import Chunk, classes_of
 from emgp.models import Array, ClassStatistics, Stream
+
+
+def check_slots(recipe: Recipe, task: Task, *names: str) -> None:
+    """Refuses, before any fit, a recipe in whose models `source_slot` would not find these."""
+    stages = recipe.pipeline(classes_of(task, "This adapter")).stages
+    for name in names:
+        if not isinstance(stages.get(name), Slot):
+            raise _lacking(name, type(recipe).__name__)
 
 
 def source_slot(model: Model, pipeline: Pipeline, name: str) -> tuple[Slot, ClassStatistics]:
@@ -17,11 +25,12 @@ def source_slot(model: Model, pipeline: Pipeline, name: str) -> tuple[Slot, Clas
     classes_of(model.task, "This adapter")
     slot = pipeline.stages.get(name)
     if not isinstance(slot, Slot) or slot.statistics is None:
-        raise EmgpError(
-            f"This adapter needs a gesture model with an '{name}' slot, "
-            f"and {model.recipe} has none."
-        )
+        raise _lacking(name, model.recipe)
     return slot, slot.statistics
+
+
+def _lacking(slot: str, recipe: str) -> EmgpError:
+    return EmgpError(f"This adapter needs an '{slot}' slot, and {recipe} has none.")
 
 
 def run_until(model: Model, pipeline: Pipeline, stage: str, samples: Chunk) -> Chunk:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from emgp import Adapter, Calibration, EmgpError, Model, Montage, Recipe, Slot, Task
-from emgp.data import classes_of
+from emgp import Adapter, Calibration, Model, Montage, Recipe, Task
 from emgp.models import Array
 from emgp_plugins.adaptation.draft import Draft
+from emgp_plugins.adaptation.parts import check_slots
 from emgp_plugins.adaptation.placement import Placement
 from emgp_plugins.adaptation.search import FEWEST_CHANNELS, GESTURES_FOR_A_MOVE
 from emgp_plugins.adaptation.survey import ENOUGH_S, Survey, survey
@@ -37,11 +37,7 @@ class ShiftAlign(Adapter):
     goes the rest of the way itself, and can undo a misread class only if that moved little."""
 
     def check(self, recipe: Recipe, task: Task) -> None:
-        classes_of(task, "shift-align")
-        stages = recipe.pipeline(task).stages
-        for name in ("input", "embedding"):
-            if not isinstance(stages.get(name), Slot):
-                raise EmgpError(f"shift-align needs an '{name}' slot, and this recipe has none.")
+        check_slots(recipe, task, "input", "embedding")
 
     def adapt(self, model: Model, calibration: Calibration) -> Model:
         draft = Draft(model, calibration)
@@ -74,11 +70,11 @@ class ShiftAlign(Adapter):
     def _refine(self, draft: Draft, found: Survey) -> str:
         """Refines the placed model, and says how."""
         placed = draft.agreement(found)
-        done = draft.refine(found, self.share_if_following if draft.follows else self.share)
+        done = draft.refine(found, self.share_if_following if draft.follower else self.share)
         if done is None:
             return "Only that was corrected: the model gave no valid output to learn from."
         # A move's gain must not hide the harm of a refit that this head could do without.
-        optional = draft.follows and not found.placement.keeps_order
+        optional = draft.follower and not found.placement.keeps_order
         if optional and not self._is_worth(draft.agreement(found) - placed, found, moved=False):
             draft.restore_head()
             return "Only that was corrected: the model follows the rest as it is worn."

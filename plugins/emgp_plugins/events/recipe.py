@@ -1,13 +1,11 @@
 """The `events` recipe."""
 
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
 from emgp import EmgpError, Events, FilteredRecipe, Pipeline, Spec, Stage, Task, TrainingData
-from emgp.stages import Lazy
 from emgp_plugins.events.spotter import Spotter
 from emgp_plugins.events.tracking import MovementTracking
 from emgp_plugins.events.wake import Wake
@@ -69,5 +67,4 @@ class Spotting(FilteredRecipe):
         )
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
-        parts = data.train, data.validation  # nothing is chosen, so both teach
-        return super().fit(spec, replace(data, train=Lazy(lambda: chain(*parts)), validation=()))
+        return super().fit(spec, data.pooled())

@@ -8,8 +8,7 @@ import numpy as np
 from emgp import Classes, Metric, Scored
 from emgp.data import classes_of
 from emgp.evaluation import Headlines
-
-_SETTLE_S = 0.5
+from emgp_plugins.metrics.settled import SETTLE_S
 
 
 class ControlScores(Metric):
@@ -38,7 +37,7 @@ class ControlScores(Metric):
                 continue
             edges = np.flatnonzero(np.diff(stream.truth == task.rest, prepend=False, append=False))
             for start, stop in edges.reshape(-1, 2):
-                held = stream.predicted[start + round(_SETTLE_S * stream.rate) : stop]
+                held = stream.predicted[start + round(SETTLE_S * stream.rate) : stop]
                 active = held[held >= 0] != task.rest
                 activations += int((np.diff(active, prepend=False) & active).sum())
                 rest_seconds += len(held) / stream.rate

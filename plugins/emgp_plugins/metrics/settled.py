@@ -8,7 +8,8 @@ import numpy as np
 from emgp import Classes, Metric, Scored
 from emgp.data import classes_of
 
-_SETTLE_S = 0.5
+SETTLE_S = 0.5
+"""How long into a trial the one before it may still show."""
 
 
 class SettledScores(Metric):
@@ -29,7 +30,7 @@ def settled_scores(streams: Sequence[Scored], *, meant: bool = True) -> dict[str
     for stream in streams:
         settled = stream.known.copy()
         for start, _ in stream.example.trials:
-            settled[start : start + round(_SETTLE_S * stream.rate)] = False
+            settled[start : start + round(SETTLE_S * stream.rate)] = False
         said = np.where(stream.predicted < 0, rest, stream.predicted)[settled]
         truth = stream.truth[settled] if meant else rest
         counted += len(said)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Annotated
 
 import numpy as np
@@ -10,7 +9,6 @@ from pydantic import Field, PositiveFloat
 
 from emgp import FilteredRecipe, Pipeline, Slot, Spec, Stage, Targets, TrainingData
 from emgp.data import Task, classes_of
-from emgp.stages import Lazy
 from emgp_plugins.adaptation.orientation import orient
 from emgp_plugins.adaptation.tracking import Tracking
 from emgp_plugins.preprocessors.completion import CompletedLogCovariance
@@ -132,8 +130,7 @@ class Steady(FilteredRecipe):
 
     def fit(self, spec: Spec, data: TrainingData) -> Pipeline:
         if self.use_validation and not self.smoother:
-            parts = data.train, data.validation
-            data = replace(data, train=Lazy(lambda: chain(*parts)), validation=())
+            data = data.pooled()
         if isinstance(data.task, Targets):
             return super().fit(spec, data)
         return super().fit(spec, orient(spec, _with_rest(data)))

@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from emgp import Adapter, Calibration, EmgpError, Model, Recipe, ops
-from emgp.data import Task, classes_of
+from emgp import Adapter, Calibration, Model, Recipe, ops
+from emgp.data import Task
 from emgp.models import Array, ClassStatistics
-from emgp_plugins.adaptation.parts import run_until, source_slot, valid_rows
+from emgp_plugins.adaptation.parts import check_slots, run_until, source_slot, valid_rows
 
 
 class EmbeddingAdapter(Adapter):
     """An adapter that needs to know how the classes lay in the slot `embedding`."""
 
     def check(self, recipe: Recipe, task: Task) -> None:
-        classes_of(task, "This adapter")
-        if "embedding" not in recipe.pipeline(task):
-            raise EmgpError(
-                f"This adapter needs an 'embedding' slot, and {type(recipe).__name__} has none."
-            )
+        check_slots(recipe, task, "embedding")
 
 
 class FeatureAlign(EmbeddingAdapter):
