@@ -37,4 +37,7 @@ EMGP_INLINE vec log(vec x) {
   return fma(power, kLn2High, fma(power, kLn2Low, fma(rest * rest, fit, rest)));
 }
 
+EMGP_INLINE vec sigmoid(vec x) { return 1 / (1 + exp(-x)); }
+EMGP_INLINE vec tanh(vec x) { return 2 / (1 + exp(-2 * x)) - 1; }
+
 }  // namespace emgp::EMGP_ISA

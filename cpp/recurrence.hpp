@@ -7,9 +7,6 @@
 
 namespace emgp::EMGP_ISA {
 
-EMGP_INLINE vec sigmoid(vec x) { return 1 / (1 + exp(-x)); }
-EMGP_INLINE vec tanh(vec x) { return 2 / (1 + exp(-2 * x)) - 1; }
-
 // `m` on one row, with the same bits. A single row needs more columns at once than `Matmul` takes,
 // both to keep the additions from waiting and to read the weights in order.
 template <int Vectors = kLanes == 16 ? 16 : kRegisters * 3 / 4>

@@ -14,20 +14,25 @@ constexpr int kSequenceBits = 30, kLinkBits = 16;
 constexpr int kLongestCode = 24, kMostNeighbours = 255;
 constexpr int kNone = -1;  // in place of a token
 
-// CRC-32 as in zlib, continuing from `crc`.
-inline uint32_t checksum(uint32_t crc, const uint8_t* bytes, int count) {
+// CRC-32 as in zlib, continuing from `crc`. It takes 8 or 4 `Bits` at a time: half as many take
+// twice as long, and save nearly 1 KiB of flash.
+template <int Bits = 8>
+uint32_t checksum(uint32_t crc, const uint8_t* bytes, int count) {
   static constexpr struct Table {
-    uint32_t entry[256];
+    uint32_t entry[1 << Bits];
     constexpr Table() : entry{} {
-      for (uint32_t byte = 0; byte < 256; ++byte) {
-        uint32_t value = byte;
-        for (int bit = 0; bit < 8; ++bit) value = value >> 1 ^ (value & 1 ? 0xedb88320 : 0);
-        entry[byte] = value;
+      for (uint32_t index = 0; index < 1 << Bits; ++index) {
+        uint32_t value = index;
+        for (int bit = 0; bit < Bits; ++bit) value = value >> 1 ^ (value & 1 ? 0xedb88320 : 0);
+        entry[index] = value;
       }
     }
   } kTable;
   crc = ~crc;
-  for (int i = 0; i < count; ++i) crc = crc >> 8 ^ kTable.entry[(crc ^ bytes[i]) & 255];
+  for (int i = 0; i < count; ++i) {
+    crc ^= bytes[i];
+    for (int bit = 0; bit < 8; bit += Bits) crc = crc >> Bits ^ kTable.entry[crc % (1 << Bits)];
+  }
   return ~crc;
 }
 

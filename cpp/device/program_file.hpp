@@ -29,13 +29,13 @@ struct ProgramFile {
     const auto* start = reinterpret_cast<const uint8_t*>(this);
     uint32_t stated;
     __builtin_memcpy(&stated, start + body, 4);
-    return stated == wire::checksum(0, start, int(body)) ? nullptr : "the file is damaged";
+    return stated == wire::checksum<4>(0, start, int(body)) ? nullptr : "the file is damaged";
   }
 
   // Null, or why it cannot take the place of `own`, for which a firmware has `room` bytes of state.
   const char* misfit(const ProgramFile& own, uint32_t room) const {
     if (runtime != own.runtime) return "another version of emgp exported it";
-    if (signal != own.signal) return "it takes other channels, or another rate or unit";
+    if (signal != own.signal) return "it takes other channels, or another order, rate or unit";
     if (outputs != own.outputs || columns > own.columns) {
       return "it gives other outputs, or gives them at other times";
     }
@@ -44,7 +44,9 @@ struct ProgramFile {
       if (operations[i] & ~own.operations[i]) return "it has an operation that this firmware lacks";
     }
     if (memory > room) return "it needs more memory than this firmware has";
-    if (learned_bytes != own.learned_bytes) return "it learns other things of its wearer";
+    if (learned_bytes != own.learned_bytes) {
+      return "what it saves of its wearer has another size than this firmware expects";
+    }
     return nullptr;
   }
 };

@@ -29,11 +29,11 @@ class Map final : public Op {
       case kLog:
         return apply(in, [](vec x) { return log(x); });
       case kSigmoid:
-        return apply(in, [](vec x) { return 1 / (1 + exp(-x)); });
+        return apply(in, [](vec x) { return sigmoid(x); });
       case kExp:
         return apply(in, [](vec x) { return exp(x); });
       default:
-        return apply(in, [](vec x) { return 2 / (1 + exp(-2 * x)) - 1; });
+        return apply(in, [](vec x) { return tanh(x); });
     }
   }
 

@@ -1,4 +1,4 @@
-#include "gather.hpp"
+#include "op.hpp"
 
 namespace emgp::EMGP_ISA {
 namespace {
@@ -16,8 +16,13 @@ class Reorder final : public Op {
   void reset() noexcept override {}
 
   Frames step(Frames in) noexcept override {
-    gather_frames(in, out.width, order_, result_);
-    return {result_, in.count};
+    const int width = out.width;
+    const int32_t* order = order_;
+    float* result = result_;
+    for (int row = 0, end = in.count * width; row < end; row += width) {
+      for (int c = 0; c < width; ++c) result[row + c] = in.data[row + order[c]];
+    }
+    return {result, in.count};
   }
 
  private:

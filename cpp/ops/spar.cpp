@@ -1,5 +1,5 @@
 #include "fft.hpp"
-#include "op.hpp"
+#include "gather.hpp"
 #include "patch_log.hpp"
 
 namespace emgp::EMGP_ISA {
@@ -321,10 +321,6 @@ class Spar final : public Op {
         }
       }
     }
-  }
-
-  static ivec load_indices(const int32_t* from, int count) {
-    return ivec(load(reinterpret_cast<const float*>(from))) & first_lanes(count);
   }
 
   int channels_, khz_, segments_;

@@ -7,7 +7,8 @@ using namespace wire;
 
 // Messages to tokens. A frame of the result starts with the number of updates that its packet
 // moves the stream on: 1, more after a loss, and 0 for one that is damaged, late or repeated. The
-// tokens follow, and are invalid from a loss until the next key packet.
+// tokens follow, and are invalid from a loss until the next key packet. A wearable that starts
+// again says so with its set-up message, and that break counts as one lost update.
 //
 // Arguments: Format format (see wire.hpp).
 class Unpack final : public Op {
@@ -23,7 +24,7 @@ class Unpack final : public Op {
   }
 
   void reset() noexcept override {
-    following_ = false;
+    following_ = announced_ = false;
     expected_ = last_checksum_ = 0;
   }
 
@@ -47,13 +48,19 @@ class Unpack final : public Op {
       bytes_[i] = message[i] >= 0 && message[i] < 256 ? uint8_t(message[i]) : 0;
     }
     const uint32_t crc = checksum(format_.seed, bytes_, body);
-    if (crc != Reader(bytes_ + body, kChecksumBytes).get(32)) return 0;
+    if (crc != Reader(bytes_ + body, kChecksumBytes).get(32)) {
+      announced_ |= checksum(0, bytes_, body) == format_.seed;
+      return 0;
+    }
 
     Reader reader(bytes_, body);
     const bool key = reader.get(1), masked = reader.get(1);
     const uint32_t sequence = reader.get(kSequenceBits), link = reader.get(kLinkBits);
-    const uint32_t lost = (sequence - expected_) % (1 << kSequenceBits);
-    if (lost >= 1 << (kSequenceBits - 1)) return 0;
+    uint32_t lost = (sequence - expected_) % (1 << kSequenceBits);
+    const bool late = lost >= 1 << (kSequenceBits - 1);
+    if (late && !(announced_ && key)) return 0;
+    if (late) lost = sequence + 1;
+    announced_ = false;
     const bool continues = following_ && lost == 0 && link == last_checksum_ % (1 << kLinkBits);
     following_ = (key || continues) && decode(reader, key, masked);
     expected_ = sequence + 1;
@@ -96,6 +103,7 @@ class Unpack final : public Op {
   uint8_t* bytes_;
   float* frames_;
   bool following_ = false;  // whether previous_ holds the tokens of the last update
+  bool announced_ = false;  // whether the set-up message has come since the last packet
   uint32_t expected_ = 0, last_checksum_ = 0;
 };
 

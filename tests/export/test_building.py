@@ -58,7 +58,9 @@ def test_the_example_builds_with_cmake_and_prints_any_label(target, tmp_path):
     labels = ('"); abort(); /*', "*/", "??/", "\\", "%s%n", "Faust ✊", "a\tb", "emgp_init")
     labels = labels[-len(small().labels) :]
     model, folder = replace(small(), task=emgp.Classes(labels, labels)), tmp_path / "a b"
+    model = replace(model, signal=replace(model.signal, channels=(*labels, "\n#error")))
     model.export(target, folder)
+    assert '#define EMGP_CHANNEL_NAMES { "' in (folder / "model.h").read_text().replace("LEFT_", "")
     SAMPLES.tofile(folder / "samples.f32")
     assert follow_readme(folder, "## With CMake") == lines_of(model.predict(SAMPLES))
 

@@ -21,8 +21,14 @@ pytestmark = needs(CORTEX_M55, "clang-19")
 
 PAGE = Path(__file__).parents[2] / "docs" / "results" / "devices.md"
 TOLERANCE = 0.05
-LIMITS = {("SPAR as in the paper", "M55"): 14_500}
-"""Mean counts that must hold exactly. This one lets 320 channels fit."""
+SMALL_CHIP = {"instructions": 1_000_000, "ram_bytes": 64 * 1024, "flash_bytes": 128 * 1024}
+LIMITS = {
+    ("`steady`", "M4F"): SMALL_CHIP,
+    ("`steady`", "M55"): {"instructions": 300_000},
+    ("Continuous `cema`", "M4F"): {"instructions": 500_000},
+    ("SPAR as in the paper", "M55"): {"instructions_per_channel": 14_500},  # so that 320 fit
+}
+"""The figures that no tolerance and no rewriting of the page may pass."""
 CONTINUOUS = "cema:memory=continuous:max_epochs=2"
 
 
@@ -108,7 +114,11 @@ def test_the_figure_holds(row, real, tmp_path):
     work, core, compiler, *stated = row
     model, samples = WORK[work](real)
     target = f"cortex-{core.lower().removesuffix('f')}:optimize={compiler.rpartition('-')[2]}"
-    cells = measured(model.export(target, tmp_path, verify=samples), model.sends_tokens)
+    figures = model.export(target, tmp_path, verify=samples)
+    cells = measured(figures, model.sends_tokens)
+    if cells[0] == compiler:
+        for name, limit in LIMITS.get((work, core), {}).items():
+            assert figures[name] <= limit, name
     if os.getenv("EMGP_WRITE_FIGURES"):
         text = PAGE.read_text(encoding="utf-8")
         text = text.replace(" | ".join(row), " | ".join([work, core, *cells]))
@@ -117,7 +127,6 @@ def test_the_figure_holds(row, real, tmp_path):
     if cells[0] != compiler:
         pytest.skip(f"the figure is for {compiler}, and this is {cells[0]}")
     assert numbers(cells[1:]) == pytest.approx(numbers(stated), rel=TOLERANCE)
-    assert numbers(cells[1:])[0] <= LIMITS.get((work, core), np.inf)
 
 
 def test_the_page_has_every_piece_of_work():

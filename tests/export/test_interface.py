@@ -133,9 +133,12 @@ def test_an_unfitting_program_is_refused_while_the_old_one_goes_on(device, built
     ]
     renamed = replace(model, task=emgp.Classes(model.labels[::-1], model.task.names))
     in_volts = replace(model, signal=replace(model.signal, unit="V"))
+    named = replace(model, signal=replace(model.signal, channels=tuple("hgfedcba")))
     other_version = own[:8] + bytes(4) + own[12:-4]
     files = {
         "other channels": program_of(emgp.fit("lda", fewer), tmp_path / "a"),
+        "another order": program_of(named, tmp_path / "f"),
+        "another size": program_of(small("steady:follow=false"), tmp_path / "g"),
         "rate or unit": program_of(in_volts, tmp_path / "b"),
         "other outputs": program_of(renamed, tmp_path / "c"),
         "another step": program_of(model, tmp_path / "d", step_ms=10),

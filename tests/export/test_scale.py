@@ -51,6 +51,12 @@ def test_the_device_says_so_and_decodes_once_the_scale_is_right(tmp_path):
         assert statuses == {emgp.Status.OK if factor == 1 else emgp.Status.SCALE}
 
 
+@needs(HOST)
+def test_verifying_on_samples_that_give_no_output_warns(tmp_path, caplog):
+    small().export("c:optimize=O0", tmp_path, verify=1e6 * samples_of(takes()[:1]))
+    assert "withholds every output" in caplog.text
+
+
 def test_exporting_a_model_that_cannot_tell_warns(tmp_path, caplog):
     small("lda:contact=false").export("c", tmp_path)
     assert "wrong scale" in caplog.text

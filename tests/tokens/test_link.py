@@ -103,6 +103,18 @@ def test_late_and_repeated_packets_change_nothing():
     np.testing.assert_array_equal(receiver.push(packets[:9] + packets[:60]), tokens)
 
 
+@pytest.mark.parametrize("lost", [0, 3])
+def test_a_wearable_that_starts_again_is_heard(lost):
+    before, after = wander(120, 20, 1024), wander(80, 20, 1024, seed=1)
+    receiver, packets = sent(before)
+    setup = Sender(link()).setup
+    np.testing.assert_array_equal(receiver.push([*packets[:70], setup, *packets[70:]]), before)
+    received = receiver.push([setup, *sent(after)[1][lost:]])
+    first_key = RATE if lost else 0
+    assert np.isnan(received[: 1 + first_key]).all()
+    np.testing.assert_array_equal(received[1 + first_key :], after[first_key:])
+
+
 def test_a_restart_that_the_receiver_missed():
     tokens = wander(80, 20, 1024, 1)
     receiver, before = sent(wander(10, 20, 1024))

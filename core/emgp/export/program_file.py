@@ -13,7 +13,7 @@ _HEAD = struct.Struct("<4s10I20s")
 def program_file(firmware: Firmware) -> bytes:
     """The bytes of `program.bin`, whose head says what a firmware needs in order to run it."""
     signal, output, machine = firmware.input, firmware.output, firmware.machine
-    takes = signal.width, signal.rate, firmware.model.signal.unit
+    takes = signal.width, signal.rate, firmware.model.signal.unit, firmware.model.signal.channels
     columns = "packets" if firmware.packets else firmware.model.columns[: firmware.outputs]
     gives = firmware.labels, columns, output.rate, output.start
     needed = firmware.operations

@@ -20,6 +20,7 @@ from emgp.export.chips import Chip, call, compiler_name, require
 from emgp.export.library import Library
 from emgp.export.project import write_board
 
+log = logging.getLogger("emgp")
 status = logging.getLogger("emgp.status")
 
 CYCLES_PER_INSTRUCTION = 1.7
@@ -97,9 +98,17 @@ def verify(library: Library, folder: Path, samples: NDArray[Any], chip: Chip) ->
 
 
 def differences(device: Chunk, host: Chunk) -> Chunk:
-    """How far each value is from the host's `(time, columns)`; infinity where only one is NaN."""
+    """How far each value is from the host's `(time, columns)`; infinity where only one is NaN.
+
+    It warns if the host has no valid output to compare.
+    """
     if device.size != host.size:
         raise EmgpError(f"The device gave {device.size} values, but the host {host.size}.")
+    if np.isnan(host[:, 0]).all():
+        log.warning(
+            "The model withholds every output of this recording, so the check says nothing of its "
+            "weights or its cost. Verify on a recording that it decodes."
+        )
     device = device.reshape(host.shape)
     same = (device == host) | (np.isnan(device) & np.isnan(host))
     gaps = np.subtract(device, host, out=np.zeros_like(host), where=~same)
