@@ -13,7 +13,6 @@ import emgp
 from emgp import nn
 from emgp.base.plugins import Entry, registry
 from emgp.ops.program import instruction_sets
-from emgp.stages import Lowered
 from emgp_plugins.cema.transformer import Buffers, CausalTransformer
 from emgp_plugins.onnx.file import run_onnx, write_onnx
 from support import noise, tiny_recording
@@ -88,14 +87,11 @@ def test_frames_past_a_transformers_span_are_invalid():
 
 
 @pytest.mark.parametrize("kind", CELLS)
-@pytest.mark.parametrize("lowered", [False, True])
-def test_a_recurrence_runs_as_onnx(kind, lowered, tmp_path):
+def test_a_recurrence_runs_as_onnx(kind, tmp_path):
     spec, x = emgp.Spec.signal(250, 3), noise(40, 3)
     layer = kind(5, layers=2).bind(spec)
-    stage = Lowered(layer.lower(), spec, layer.output) if lowered else layer
-    if lowered:
-        x[7] = np.nan
-    pipeline = emgp.Pipeline(only=stage).bind(spec)
+    x[7] = np.nan
+    pipeline = emgp.Pipeline(only=layer).bind(spec)
     about = SimpleNamespace(window=0, task=emgp.Targets(tuple("abcde")), labels=())
     write_onnx(about, pipeline, tmp_path / "model.onnx", 16)
     expected = layer.lower().start(3).push(x)

@@ -49,9 +49,7 @@ def test_onnx_gives_the_models_probabilities_and_recovers_from_a_gap(recipe, tmp
     invalid = np.isnan(outputs[:, 0])
     assert invalid[~host.valid[: len(outputs)]].all()
     assert not invalid[-5:].any()
-    if "continuous" in recipe:  # its memory waits through whole blocks
-        assert np.nanmax(abs(outputs - host.values[: len(outputs)])) < 0.05
-    elif recipe in ("cema:max_epochs=1", "lda"):
+    if "continuous" in recipe or recipe in ("cema:max_epochs=1", "lda"):
         assert verified(model, tmp_path, samples)["difference"] < 2e-3
 
 

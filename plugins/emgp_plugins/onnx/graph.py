@@ -67,10 +67,12 @@ def _leaves(stage: Stage, path: str = "") -> Iterator[tuple[str, Stage]]:
 def _step(name: str, stage: Stage, frames: int) -> BlockFunction:
     if isinstance(stage, Buffered) and isinstance(stage.stage, Layer):
         return partial(_buffered, stage, stage.stage)
-    if isinstance(stage, Layer):
-        return _carried(stage, frames)
     op = stage.lower()
-    if op and operations.supports(op):
+    native = op and operations.supports(op)
+    # Only the operations pass over a gap as the host does, which a memory with no bound would show.
+    if isinstance(stage, Layer) and not (native and stage.context() is None):
+        return _carried(stage, frames)
+    if op and native:
         return partial(operations.run, op)
     remedy = " Try --target c." if op else ""
     raise EmgpError(f"The stage '{name}' ({type(stage).__name__}) has no ONNX form.{remedy}")
@@ -84,10 +86,7 @@ def _apply(layer: Layer, x: Tensor, state: object) -> tuple[Tensor, object]:
 
 
 def _carried(layer: Layer, frames: int) -> BlockFunction:
-    """A layer with its own state, which starts as zeros unless it says otherwise.
-
-    As on the host, the state waits through a gap, and outputs that reach back into it are masked.
-    """
+    """A layer with its own state, which starts as zeros unless it says otherwise."""
     with torch.no_grad():
         block = torch.randn(1, frames, *layer.input.shape)
         parts, structure = tree_flatten(layer(block, None)[1])
@@ -99,8 +98,8 @@ def _carried(layer: Layer, frames: int) -> BlockFunction:
         y, state = _apply(layer, x, tree_unflatten([r and r[0] for r in recalled], structure))
         for part, value in zip(recalled, tree_flatten(state)[0], strict=True):
             if part:
-                before, keep = part
-                keep(value if layer.masks else torch.where(x.isfinite().any(), value, before))
+                _, keep = part
+                keep(value)
         return y if layer.masks else _masked_after_gap(layer, x, y, memory)
 
     return step
@@ -109,17 +108,9 @@ def _carried(layer: Layer, frames: int) -> BlockFunction:
 def _masked_after_gap(layer: Layer, x: Tensor, y: Tensor, memory: Memory) -> Tensor:
     """`y` without the outputs that reach back into an earlier block with an invalid frame."""
     spoilt, keep = memory.recall(torch.zeros(()))  # frames, from the start of this block
-    keep(torch.where(x.isfinite().all(), (spoilt - len(x)).clamp(min=0), float(_reach(layer))))
+    reach = float(layer.context() or 0)
+    keep(torch.where(x.isfinite().all(), (spoilt - len(x)).clamp(min=0), reach))
     return torch.where(torch.arange(0, len(x), layer.stride)[:, None] < spoilt, torch.nan, y)
-
-
-def _reach(layer: Layer) -> int:
-    """At most how many frames an invalid one spoils. A state without a bound passes over it."""
-    context = layer.context()
-    if context is not None:
-        return context
-    parts = (part for part in layer.parts() if isinstance(part, Layer))
-    return sum(_reach(part) * int(layer.input.rate / part.input.rate) for part in parts)
 
 
 def _buffered(stage: Buffered, layer: Layer, x: Tensor, memory: Memory) -> Tensor:

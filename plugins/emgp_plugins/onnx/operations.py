@@ -37,9 +37,7 @@ def run(op: Op, x: Tensor, memory: Memory) -> Tensor:
 
 
 def supports(op: Op) -> bool:
-    """Convolutions over time come from torch layers, and three of the feature sets are left out."""
-    if op.name == "conv":
-        return op.context == 0
+    """Whether it and all inside it have a form here. Three of the feature sets have none."""
     if op.name == "features":
         return int(np.asarray(op.arguments[0])) < 2
     return op.name in OPERATIONS and all(map(supports, op.children))
@@ -166,9 +164,20 @@ OPERATIONS["map"] = _map
 
 @_operation
 def conv(x: Tensor, memory: Memory, groups: int, *arguments: Any) -> Tensor:
-    *_, weight, bias, relu = arguments
-    y = (x.unflatten(1, (groups, -1)) @ _tensor(weight[0]) + _tensor(bias)).flatten(1)
+    kernel, dilation, stride, _, weight, bias, relu = arguments
+    runs = x.unflatten(1, (groups, -1))
+    if kernel > 1:
+        frames = memory.preceded(runs, torch.zeros((kernel - 1) * dilation, *runs.shape[1:]))
+        taps = np.arange(0, len(x), stride)[:, None] + dilation * np.arange(kernel)
+        runs = frames[torch.from_numpy(taps)].transpose(1, 2).flatten(2)
+    y = (runs @ _tensor(weight).flatten(0, 1) + _tensor(bias)).flatten(1)
     return torch.where(y < 0, 0, y) if relu else y
+
+
+@_operation
+def norm(x: Tensor, memory: Memory, size: int, gain: Array, bias: Array, epsilon: float) -> Tensor:
+    runs = x.unflatten(1, (-1, size))
+    return torch.layer_norm(runs, [size], _tensor(gain), _tensor(bias), epsilon).flatten(1)
 
 
 @_operation

@@ -1,4 +1,4 @@
-"""The operations `gru` and `lstm`, a frame at a time. `nn.Gru` and `nn.Lstm` become ONNX's own."""
+"""The operations `gru` and `lstm`, a frame at a time."""
 
 from collections.abc import Callable
 
