@@ -140,7 +140,7 @@ class Classes(Task):
 def classes_of(task: Task, user: str = "") -> Classes:
     """The task, if it is classes. Otherwise the error says that `user` (the recipe) needs them."""
     if not isinstance(task, Classes):
-        remedy = "" if user else " Choose another with --plugin: spar regresses."
+        remedy = "" if user else " Choose another with --plugin: steady regresses."
         raise EmgpError(
             f"{user or 'This recipe'} needs classes, but the data has {task.description}.{remedy}"
         )

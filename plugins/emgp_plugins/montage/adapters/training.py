@@ -13,7 +13,7 @@ from torch import Tensor
 
 from emgp import Buffered, EmgpError, Example, Model, Pipeline, Spec, TrainingData, nn, ops
 from emgp.data import Chunk
-from emgp.models import Array, ClassStatistics, seeded, settled_targets
+from emgp.models import ClassStatistics, seeded, settled_targets
 from emgp.nn import array_of
 from emgp.stages import State
 from emgp_plugins.adaptation.parts import Head, Linear, Realigning, run_until, source_slot
@@ -99,7 +99,7 @@ def tune_head(
         head.write(Linear(new.weight * scale, new(shift)))
 
 
-def _realign(head: Realigning, source: ClassStatistics, rows: Array, classes: NDArray[Any]) -> None:
+def _realign(head: Realigning, source: ClassStatistics, rows: Chunk, classes: NDArray[Any]) -> None:
     """Takes the place of training for a head that is more than its weights."""
     if not len(rows):
         raise nn.NothingToLearnError("The calibration has no valid signal of a settled class.")
