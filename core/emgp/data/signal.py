@@ -65,11 +65,10 @@ class Signal:
             if all(given.count(name) == 1 == wanted.count(name) for name in wanted):
                 samples = samples[:, [given.index(name) for name in wanted]]
             elif not _go_by_place(wanted, given):
-                pairs = [f"{name}={column}" for name, column in zip(ours, theirs, strict=False)]
-                example = ",".join(pairs if len(pairs) < 4 else [*pairs[:2], "..."])
                 raise EmgpError(
-                    f"{what} has the channels {listed(theirs)}, but {owner} has {listed(ours)}. "
-                    f"Name them alike, or say which is which, as in --channels '{example}'."
+                    f"{what} has {len(theirs)} channels ({listed(theirs)}), but {owner} has "
+                    f"{len(ours)} ({listed(ours)}). Name them alike, or say which is which, as in "
+                    f"--channels '{ours[0]}=COLUMN,...'."
                 )
         if samples.shape[1] != self.spec.width:
             turned = len(samples) == self.spec.width

@@ -158,7 +158,8 @@ def _stated_channels(
     channels: Sequence[Channel], entries: Sequence[str]
 ) -> tuple[list[int], dict[int, str]]:
     """Their indices, and the name of each that is given as `NAME=COLUMN`."""
-    indices, renamed = [], {}
+    indices: list[int] = []
+    renamed: dict[int, str] = {}
     for entry in entries:
         is_a_name = any(channel.name == entry for channel in channels)
         name, _, column = ("", "", entry) if is_a_name else map(str.strip, entry.rpartition("="))
