@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnosis.hpp"
+#include "gain_bounds.hpp"
 #include "reasons.hpp"
 
 namespace emgp::EMGP_ISA {
@@ -12,56 +13,61 @@ class BandVerdict {
       : groups_(groups), count_(count), trained_(trained) {}
 
   // What ails the whole band is no fault of one electrode.
-  bool blames_none() const { return too_loud_ > 0 || too_quiet_ > 0 || unworn_ > 0; }
+  bool blames_none() const { return off_scale_ || unworn_ > 0; }
 
-  // Takes how many electrodes are in use, and faulty. kElectrode means that the others are sound.
-  Status update(int used, int faulty) {
-    const bool faint = mostly_between(0, trained_->floor / kTooQuiet);
-    // The last bit of a converter flickers with nothing connected; no change of unit does that.
-    const bool idle = faint && mostly([](const Readings& now) { return now.repeats > 0.1f; });
-    weigh_scale(faint && !idle);
+  // Takes the bounds that this block sets on the gain, the gain that the converter's grain shows,
+  // and how many electrodes are in use, and faulty. kElectrode means that the others are sound.
+  Status update(GainBounds block, float by_grain, int used, int faulty) {
+    const bool flat = block.most == 0;
+    const bool idle = !flat && block.most * GainBounds::kFar < 1 && flickers();
+    // A filter that has just started is quieter than any rest, so the first blocks are not kept.
+    if (settling_ > 0) block.most *= GainBounds::kSlack;
+    GainBounds gain = gain_;
+    if (!flat && !idle) gain.narrow(block);
+    off_scale_ = gain.wrong();
+    if (off_scale_ && sound_ > 0) {
+      --sound_;
+      return Status::kArtefact;
+    }
+    if (settling_ == 0) gain_ = gain;
+    settling_ = most(settling_ - 1, 0);
+    // A wrong unit shows in the grain at once. So does another converter, until a level refutes it.
+    refuted_ |= by_grain > 0 && !gain_.allows(by_grain);
+    off_scale_ |= GainBounds::is_wrong(by_grain) && !refuted_;
+    if (off_scale_) {
+      sound_ = unworn_ = 0;
+      return Status::kScale;
+    }
     weigh_wearing(idle);
-    if (too_loud_ > 0) return sound_ > 0 ? Status::kArtefact : Status::kScale;
-    if (faint && sound_ == 0) return idle ? Status::kBandOff : Status::kScale;
-    if (too_quiet_ >= kPatience) return Status::kScale;
+    if (idle && sound_ == 0) return Status::kBandOff;
     sound_ = least(sound_ + 1, kArtefactBlocks);
     if (unworn_ >= kPatience || faulty > most(used / 2, 1)) return Status::kBandOff;
     return faulty > 0 ? Status::kElectrode : Status::kOk;
   }
 
  private:
-  static constexpr float kTooLoud = 4, kTooQuiet = 6;  // times beyond the levels of training
-  static constexpr float kEndless = __builtin_inff();
-  // In blocks: how long an odd signal is borne, an artefact lasts, a scale is doubted, and
-  // neighbours may share nothing.
-  static constexpr int kPatience = 4, kArtefactBlocks = 20, kScaleBlocks = 200, kApartBlocks = 12;
+  // In blocks: how long an odd signal is borne, an artefact lasts, and neighbours may share
+  // nothing.
+  static constexpr int kPatience = 4, kArtefactBlocks = 20, kApartBlocks = 12;
   static constexpr int kFewestPairs = 5;
 
-  static int doubt(int blocks, bool grows, int longest) {
-    return grows ? least(blocks + 1, longest) : most(blocks - 1, 0);
-  }
-
-  // At a wrong scale, some of what the arm does falls within the range of training. So doubt lasts,
-  // unless the signal visits the other end of that range.
-  void weigh_scale(bool faint) {
-    const bool blares = mostly_between(kTooLoud * trained_->loud, kEndless);
-    too_loud_ = blares && sound_ == 0 ? kScaleBlocks : doubt(too_loud_, blares, kScaleBlocks);
-    too_quiet_ = doubt(too_quiet_, faint, kScaleBlocks);
-    if (too_loud_ > 0 && mostly_between(0, trained_->usual)) too_loud_ = 0;
-    if (too_quiet_ > 0 && mostly_between(trained_->usual, kEndless)) too_quiet_ = 0;
-    if (too_loud_ > sound_) sound_ = 0;
+  // The last bit of a converter flickers with nothing connected. In a smaller unit, an arm at rest
+  // repeats samples too, but between them it moves by less than the grain of training.
+  bool flickers() const {
+    return mostly([&](const Readings& now) {
+      return (now.repeats > 0.1f) & (2 * now.level > trained_->grain * (1 - now.repeats));
+    });
   }
 
   // Open inputs hiss, each on its own. Muscle is duller, and reaches neighbouring electrodes.
   void weigh_wearing(bool idle) {
-    const bool active = mostly_between(3 * trained_->quiet, kEndless);
+    const bool active = mostly([&](const Readings& now) { return now.step > 3 * trained_->quiet; });
     const bool hisses = active && mostly([&](const Readings& now) {
                           return now.rougher_than(trained_->all_white);
                         });
     apart_ = active && share_nothing() ? least(apart_ + 1, kApartBlocks) : 0;
-    unworn_ =
-        apart_ == kApartBlocks ? 2 * kPatience : doubt(unworn_, idle || hisses, 2 * kPatience);
-    if (too_loud_ > 0) unworn_ = 0;
+    unworn_ = least(most(unworn_ + (idle || hisses ? 1 : -1), 0), 2 * kPatience);
+    if (apart_ == kApartBlocks) unworn_ = 2 * kPatience;
   }
 
   bool share_nothing() const {
@@ -84,15 +90,12 @@ class BandVerdict {
     return fold(lead, [](auto a, auto b) { return a + b; }) > 0;
   }
 
-  bool mostly_between(float low, float high) const {
-    return mostly(
-        [&](const Readings& now) { return (now.step > low) & (unknown(splat(high)) > now.step); });
-  }
-
   const Readings* groups_;
   int count_;
   const Trained* trained_;
-  int too_loud_ = 0, too_quiet_ = 0, unworn_ = 0, apart_ = 0, sound_ = 0;  // blocks
+  GainBounds gain_;
+  bool off_scale_ = false, refuted_ = false;
+  int unworn_ = 0, apart_ = 0, sound_ = 0, settling_ = kPatience;  // blocks
 };
 
 }  // namespace emgp::EMGP_ISA

@@ -22,6 +22,8 @@ struct Trained {
   float apart;               // a crosstalk under which neighbours cannot be on one arm, or 0
   float repeats;             // a share of them that an active channel never has
   float flat;                // blocks at one value that make a channel flat
+  float rest, peak;          // the least and the greatest level of the middle channel
+  float grain;               // the converter's step, or 0 if the samples show none
 };
 
 // One channel, or a vector of them. All but `step` and `offset` are means over the last few blocks.

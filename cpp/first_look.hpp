@@ -29,25 +29,21 @@ class FirstLook {
   }
 
  private:
-  static constexpr float kTooLoud = 4, kTooQuiet = 16;  // one step varies more than a block's mean
-  static constexpr float kFarNearer = 16;
+  static constexpr float kTooLoud = 5, kTooQuiet = 16;  // one step varies more than a block's mean
   static constexpr int kEnough = 32;  // a lead of sound steps, which ends the doubt
 
+  // A step is from 0 if that is nearer. The first is from the mean of training, moved by the offset
+  // that the channel before shows.
   void vote(const float* frame, const float* gains, float follows, const Trained& trained) {
+    float offset = 0;
     for (int c = 0; c < width_; ++c) {
       const float size = __builtin_fabsf(frame[c]) * gains[c];
-      float step = __builtin_fabsf(frame[c] - follows * last_[c]) * gains[c];
-      if (position_ == 0) {
-        // The first step is from the mean of training or from 0, whichever is nearer. Where a
-        // converter gives all channels a new offset, the channel before is far nearer still.
-        const float across =
-            c > 0 ? __builtin_fabsf(frame[c] - follows * frame[c - 1]) * gains[c] : size;
-        if (size < step) step = size;
-        if (across * kFarNearer < step) step = across;
-      }
+      float step = __builtin_fabsf(frame[c] - follows * (last_[c] + offset)) * gains[c];
+      if (size < step) step = size;
+      if (position_ == 0) offset = frame[c] - last_[c];
       // A filter that has just started takes small steps too, but from a value of the usual size.
       const bool quiet = step * kTooQuiet < trained.floor && size < trained.floor;
-      if (step > 0) lead_ += quiet || step > kTooLoud * trained.loud ? 1 : -1;
+      if (step > 0) lead_ += quiet || step > kTooLoud * trained.peak ? 1 : -1;
       last_[c] = frame[c];
     }
   }

@@ -2,6 +2,7 @@
 // It sets the level for all that follows.
 #include "band_verdict.hpp"
 #include "first_look.hpp"
+#include "grain.hpp"
 
 namespace emgp::EMGP_ISA {
 namespace {
@@ -22,6 +23,7 @@ class Contact final : public Op {
         looks_(builder.integer(1)),
         block_(builder.product(every_, looks_)),
         first_look_(builder, width_, every_, block_),
+        grain_(builder, width_),
         follows_(builder.integer(0, 1) ? 0.0f : 1.0f),
         trained_(reinterpret_cast<const Trained*>(builder.weights(sizeof(Trained) / 4))),
         gains_(builder.weights(width_)),
@@ -46,6 +48,7 @@ class Contact final : public Op {
   [[gnu::cold]] void reset() noexcept override {
     reasons_.reset();
     first_look_.reset(means_);
+    grain_.reset();
     cleaner_->reset();
     for (int group = 0; group < groups_; ++group) {
       const int c = group * kLanes;
@@ -76,6 +79,7 @@ class Contact final : public Op {
     bool changed = false;
     for (int first = 0; first < frames;) {
       const int count = least(frames - first, block_ - position_), at = first * width_;
+      grain_.seek(in.data + at, count);
       for (int c = 0; c < width_; c += kLanes) {
         measure(in.data + at + c, clean.data + at + c, count, meters_[c / kLanes]);
       }
@@ -172,6 +176,7 @@ class Contact final : public Op {
     bool all_valid = true;
     for (int group = 0; group < groups_; ++group) all_valid &= read(group);
     const Others others = survey();
+    const GainBounds block = bound_gain();
     const bool blames = !band_.blames_none();
     int faulty = 0;
     for (int c = 0; c < width_; ++c) {
@@ -181,7 +186,7 @@ class Contact final : public Op {
       }
       faulty += is_faulty(c);
     }
-    verdict_ = band_.update(used_, faulty);
+    verdict_ = band_.update(block, grain_.size() / trained_->grain, used_, faulty);
     const bool was_well = all_well_;
     all_well_ = all_valid && verdict_ == Status::kOk;
     if (was_well && all_well_) return;
@@ -253,6 +258,14 @@ class Contact final : public Op {
     return others;
   }
 
+  // Most channels must show a level, so that a fault of half of them is not taken for a gain.
+  GainBounds bound_gain() {
+    const int count = line_up(&Readings::step);
+    if (count == 0) return {0, 0};
+    const Others middles = quartiles((count - 1) / 2, count / 2, 0);
+    return {middles.low / trained_->peak, middles.middle / trained_->rest};
+  }
+
   // Sets `row_` to one measure of the sound channels and to infinity elsewhere. Returns their
   // number.
   int line_up(vec Readings::* measure) {
@@ -308,6 +321,7 @@ class Contact final : public Op {
   Reasons reasons_;
   int width_, every_, looks_, block_;
   FirstLook first_look_;
+  Grain grain_;
   float follows_;  // 0 for envelopes, whose "step" is their value
   const Trained* trained_;
   const float *gains_, *means_;

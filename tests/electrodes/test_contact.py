@@ -74,7 +74,7 @@ def test_no_healthy_electrode_is_accused(rate, subject, session, gain, turn, mai
     samples = gain * np.roll(take(rate, subject=subject, session=session), turn, axis=1)
     samples += mains * samples.std() * hum(len(samples), rate, 60, 8)
     machine = contact(rate).start()
-    assert np.isfinite(machine.push(samples)).all()
+    assert np.isfinite(machine.push(samples)).all() or gain > 1.5  # which may be a wrong scale
     assert not machine.left_out.any()
 
 
@@ -94,6 +94,48 @@ def test_a_signal_that_is_not_from_an_arm_is_withheld_with_its_reason(change, st
     end = len(take())
     assert set(found[500:end]) == {status}
     assert set(found[end + 3500 :]) == {Status.OK}
+
+
+def rest_and_gestures(rate):
+    recording = takes(rate)[3]
+    rest = recording.samples[recording.labels == 0][rate // 3 : -rate // 10]
+    return rest, recording.samples[recording.labels != 0]
+
+
+@pytest.mark.parametrize("gain", [1 / 32, 1 / 10, 10, 32])
+def test_a_wrong_gain_stays_known_where_the_signal_is_within_the_range_of_training(gain):
+    rest, gestures = rest_and_gestures(1000)
+    shown = np.vstack([gestures, rest] if gain > 1 else [rest, gestures])
+    found = statuses(contact(), gain * np.vstack([shown, gestures, np.tile(rest, (30, 1))]))
+    assert set(found[len(shown) :]) == {Status.SCALE}
+
+
+@pytest.mark.parametrize("unit", [1 / 32, 1 / 5, 5, 32])
+def test_a_wrong_unit_shows_in_the_converters_grain_whatever_the_arm_does(unit):
+    for samples in rest_and_gestures(200):
+        assert set(statuses(contact(200), unit * samples)[60:]) == {Status.SCALE}
+
+
+def test_a_finer_converter_is_trusted_from_the_first_effort():
+    rest, gestures = rest_and_gestures(200)
+    samples = np.vstack([rest, gestures, rest])
+    samples += np.random.default_rng(0).integers(-8, 8, samples.shape) / 16
+    assert set(statuses(contact(200), samples)[len(rest) + 200 :]) == {Status.OK}
+
+
+def test_a_very_strong_effort_and_a_quiet_day_are_no_wrong_gain():
+    rest, gestures = rest_and_gestures(1000)
+    assert set(statuses(contact(), np.vstack([rest, 4 * gestures]))) == {Status.OK}
+    assert set(statuses(contact(), np.vstack([gestures, rest / 4]))) == {Status.OK}
+
+
+def test_the_slope_of_a_smooth_envelope_is_not_taken_for_its_grain():
+    waves = 1.02 + np.sin(np.arange(20_000)[:, None] / 500 + np.arange(4) / 9)
+    envelopes = np.float32(8000 * waves).round()
+    stage = fitted(Contact(envelopes=True), envelopes)
+    for start in range(0, 3000, 100):
+        assert set(statuses(stage, envelopes[start : start + 500])) == {Status.OK}
+    assert set(statuses(stage, 10 * envelopes[2300:2500])[100:]) == {Status.SCALE}
 
 
 def test_hiss_is_told_from_an_armbands_muscle_by_its_lack_of_crosstalk():

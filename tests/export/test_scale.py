@@ -31,6 +31,9 @@ def test_on_real_recordings(real, name, part, recipe):
         assert "scale" not in model.stream().push(samples).status
         for factor in MISTAKES:
             assert not model.stream().push(samples * factor).valid.any()
+        for factor in (1 / 32, 32):
+            outputs = model.stream().push(samples * factor)
+            assert not outputs.valid[outputs.times > 0.5].any()
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

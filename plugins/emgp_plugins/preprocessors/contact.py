@@ -70,7 +70,7 @@ class Contact(NativeStage):
 
         self.gains[deaf] = 0
         if self.envelopes:
-            trained = sound.from_levels(levels[:, ~deaf])
+            trained = sound.from_levels(levels[:, ~deaf], blocks[:, :, ~deaf])
         else:
             self.gains[~deaf] = sound.evening_gains(levels[:, ~deaf])
             kept, gains = ~deaf, self.gains[~deaf]

@@ -16,9 +16,11 @@ NEW = 0.3
 """The share of a block in a level, as in cpp/ops/contact.cpp."""
 
 _TINY = 1e-30
+_PRECISION = 1e-5  # as in cpp/grain.hpp
 _DEAF = 0.3  # of the median channel's range of log levels; sound ones have had 0.42 and more
 _ALIKE = 3  # times the median channel's level, beyond which a gain evens a channel out
 _WHITE = 1.64  # the bends of white noise are 1.73 times its steps
+_LEAST_RANGE = 10  # from an arm's rest to its peak, even if training showed only one of them
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,36 @@ class Trained:
     apart: float = 0
     repeats: float = inf
     flat: float = inf
+    rest: float = 0
+    peak: float = inf
+    grain: float = 0
 
 
-def from_levels(levels: Floats) -> Trained:
-    """The range of the levels alone, which is all that holds for envelopes."""
+def from_levels(levels: Floats, blocks: Floats) -> Trained:
+    """The range of the levels and the converter's step, which is all that holds for envelopes."""
     quiet, usual, loud = np.quantile(levels, [0.02, 0.5, 0.99], axis=0)
     floor = np.quantile(quiet, 0.25)
-    return Trained(floor, np.median(usual), np.quantile(loud, 0.9), floor)
+    ordered, channels = np.sort(levels, axis=1), levels.shape[1]
+    rest = np.quantile(ordered[:, channels // 2], 0.02)
+    peak = np.quantile(ordered[:, (channels - 1) // 2], 0.99)
+    return Trained(
+        quiet=floor,
+        usual=np.median(usual),
+        loud=np.quantile(loud, 0.9),
+        floor=floor,
+        rest=min(rest, peak / _LEAST_RANGE),
+        peak=max(peak, rest * _LEAST_RANGE) or inf,
+        grain=_grain(blocks),
+    )
 
 
 def from_raw(levels: Floats, bends: Floats, blocks: Floats) -> Trained:
     """A symptom that most channels show in training is none for this kind of signal."""
     if _rests_in_silence(blocks):  # then any channel may be endlessly quieter than another
-        return replace(from_levels(levels), floor=0)
+        return replace(from_levels(levels, blocks), floor=0, rest=0)
     worn = ~_dropouts(levels)
     levels, bends = levels[worn], bends[worn]
-    ranges, channels = from_levels(levels), levels.shape[1]
+    ranges, channels = from_levels(levels, blocks), levels.shape[1]
     high = np.sort(levels, axis=1)[:, -min(max(channels // 4, 1) + 1, channels), None]
     widest = np.median(np.quantile(levels / (high + _TINY), 0.99, axis=0))
 
@@ -90,6 +106,14 @@ def evening_gains(levels: Floats) -> Floats:
     offsets = quantiles / np.median(quantiles, axis=1, keepdims=True)
     always = (offsets > _ALIKE).all(axis=0) | (offsets < 1 / _ALIKE).all(axis=0)
     return np.where(always, offsets[1].clip(1 / 2, 2) / offsets[1], 1)
+
+
+def _grain(blocks: Floats) -> float:
+    """The finest step between samples if many blocks have it, as cpp/grain.hpp would find it."""
+    steps = abs(np.diff(blocks, axis=1))
+    finest = np.min(steps, axis=(1, 2), where=steps > _PRECISION * abs(blocks[:, 1:]), initial=inf)
+    grain = np.quantile(finest, 0.1, method="lower")
+    return float(grain) if np.mean(np.isclose(finest, grain, rtol=0.1, atol=0)) > 0.1 else 0
 
 
 def _rests_in_silence(blocks: Floats) -> bool:
