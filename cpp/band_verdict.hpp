@@ -32,7 +32,7 @@ class BandVerdict {
     if (settling_ == 0) gain_ = gain;
     settling_ = most(settling_ - 1, 0);
     // A wrong unit shows in the grain at once. So does another converter, until a level refutes it.
-    refuted_ |= by_grain > 0 && !gain_.allows(by_grain);
+    refuted_ |= gain_.refute(by_grain);
     off_scale_ |= GainBounds::is_wrong(by_grain) && !refuted_;
     if (off_scale_) {
       sound_ = unworn_ = 0;

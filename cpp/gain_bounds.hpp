@@ -19,7 +19,8 @@ struct GainBounds {
     return (least > kWrong && most > kWrong) || (least * kWrong < 1 && most * kWrong < 1);
   }
 
-  bool allows(float gain) const { return least < gain * kSlack && gain < most * kSlack; }
+  // Whether a bound has come nearer to 1 than to this gain, as ratios go.
+  bool refute(float gain) const { return gain < 1 ? least * least > gain : most * most < gain; }
 
   // Takes in one block's bounds. If they lie far outside these, the gain has changed. Old bounds
   // also fade while the arm works, since work that does not renew them speaks against them.
@@ -33,7 +34,7 @@ struct GainBounds {
   float least = 0, most = __builtin_inff();
 
  private:
-  static constexpr float kFading = 0.995f;  // in each block: to half in 7 s
+  static constexpr float kFading = 0.999f;  // in each block: to half in 35 s
 };
 
 }  // namespace emgp::EMGP_ISA

@@ -6,7 +6,7 @@
 namespace emgp::EMGP_ISA {
 
 // It is the finest step between samples, once that has come several times. Filtered samples have
-// none, so the search ends after a few thousand steps.
+// none, so the search ends after some seconds.
 class Grain {
  public:
   Grain(Builder& builder, int width) : width_(width), last_(builder.allocate<float>(2 * width)) {}
@@ -33,7 +33,7 @@ class Grain {
  private:
   static constexpr float kRounding = 1.1f;    // a text file may keep few digits
   static constexpr float kPrecision = 1e-5f;  // of a sample: any float has a grain far below that
-  static constexpr int kOften = 8, kMostSteps = 4096;
+  static constexpr int kOften = 8, kMostSteps = 1 << 15;
 
   // The slope of a smooth signal repeats a step too, so one that is like the last does not count.
   void take(float step, float last) {

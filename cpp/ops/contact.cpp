@@ -79,7 +79,7 @@ class Contact final : public Op {
     bool changed = false;
     for (int first = 0; first < frames;) {
       const int count = least(frames - first, block_ - position_), at = first * width_;
-      grain_.seek(in.data + at, count);
+      if (trained_->grain > 0) grain_.seek(in.data + at, count);
       for (int c = 0; c < width_; c += kLanes) {
         measure(in.data + at + c, clean.data + at + c, count, meters_[c / kLanes]);
       }
