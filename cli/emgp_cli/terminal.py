@@ -39,7 +39,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     rows = list(rows)
     for row in rows:
         table.add_row(*row)
-    table.columns[0].min_width = min(max((len(row[0]) for row in rows), default=0), _WHOLE_NAME)
+    table.columns[0].no_wrap = all(len(row[0]) <= _WHOLE_NAME for row in rows)
     console(stderr=False).print(table)
 
 

@@ -108,6 +108,7 @@ def test_a_copy_of_a_test_recording_is_not_trained_on():
     assert len(stream.pieces) == 8
     assert "0a00" not in {piece.source for piece in stream.pieces}
     assert "share recordings" in caveats(corpus, [])[0]
+    assert "session a of subject 0 and session b of subject 0" in caveats(corpus, [])[0]
 
 
 def test_the_model_does_not_depend_on_the_test_data():

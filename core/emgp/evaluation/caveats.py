@@ -95,12 +95,13 @@ def _copies(corpus: Corpus) -> Iterator[str]:
     pairs: dict[tuple[Session, Session], None] = {}
     for session, takes in corpus.takes.items():
         if corpus.repeats[session]:
-            yield f"{_name(session)} holds copies of a recording; only the first of each is used."
+            yield f"Some recordings in {_name(session)} are copies; only the first of each is used."
         for take in takes:
             if first.setdefault(take, session) != session:
                 pairs[first[take], session] = None
     for one, other in pairs:
-        yield f"{_name(one)} and {_name(other)} share recordings; no split has them on both sides."
+        names = f"{_name(one)} and {_name(other)}"
+        yield f"Two sessions share recordings, which no split has on both sides: {names}."
 
 
 def _untrained(classes: set[str], corpus: Corpus, fold: Fold) -> set[str]:
@@ -132,4 +133,5 @@ def _splices(stream: Sequence[Clip]) -> int:
 
 
 def _name(session: Session) -> str:
-    return " ".join(session).strip() or "The data"
+    subject, name = session
+    return f"session {name} of subject {subject}" if subject and name else "the data"

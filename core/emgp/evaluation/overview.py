@@ -32,7 +32,9 @@ def split_lines(protocol: str, folds: Sequence[Fold]) -> list[str]:
     lines = [f"Split: {protocol}, in {len(folds)} fold{'s' * (len(folds) > 1)}"]
     for fold in folds[:_SHOWN_FOLDS]:
         train, test = factor_values(fold.train + fold.validation), factor_values(fold.test)
-        lines.append(f"  {fold.name} {sides_text(train, test)}")
+        lines.append(f"  Fold '{fold.name}' {sides_text(train, test)}")
+    if len(folds) > _SHOWN_FOLDS:
+        lines.append(f"  And {len(folds) - _SHOWN_FOLDS} more.")
     return lines
 
 

@@ -41,7 +41,7 @@ class Bandpass(NativeStage):
     def notes(self) -> list[str]:
         note = (
             f"The filter is a {self.low_hz:g} Hz high-pass only: {self.high_hz:g} Hz is not below "
-            f"half the rate ({float(self.input.rate):g} Hz)."
+            f"half the rate of {float(self.input.rate):g} Hz."
         )
         return [note] if self.high_pass_only else []
 
