@@ -14,7 +14,7 @@ from emgp.study import Scores
 from emgp.study.definition import load
 from emgp.study.job import Site, execute
 from emgp.study.keys import code_version
-from emgp.study.plan import Plan, _level
+from emgp.study.plan import Plan, _as_number
 from emgp.study.store import Store
 
 DAYS = "simulated:subjects=2:days=3:repetitions=3:trial_ms=600"
@@ -147,7 +147,7 @@ def test_sessions_as_units_give_one_person_an_interval(study):
     ("text", "level"), [("32", 32), ("0.5", 0.5), ("3_2", "3_2"), ("1.10", "1.10")]
 )
 def test_a_level_is_a_number_only_if_nothing_is_lost(text, level):
-    assert _level(text) == level
+    assert _as_number(text) == level
 
 
 def test_workers_share_a_fits_adapters(study):
