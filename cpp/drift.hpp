@@ -88,6 +88,9 @@ class Drift {
   static constexpr int kBatch = 12;  // holds that are unpacked at once
   static constexpr float kAgeing = 0.99f, kCreep = 0.004f, kLeak = 0.001f;  // for each new hold
   static constexpr float kCarried = 0.4f, kRetreat = 0.2f, kNearest = 0.1f, kVaried = 0.3f;
+  // Rest is commoner than any gesture. At even odds, a faint gesture would take rest's livelier
+  // holds, come closer to rest, and take more.
+  static constexpr float kRestOdds = 4;
   static constexpr float kFarthest = 1e30f;
 
   void approach_fit(float share) {
@@ -156,6 +159,7 @@ class Drift {
       const vec ratio = nearest / load(shares + k), square = ratio * ratio;
       return square * square;
     });
+    shares[g_.rest] *= kRestOdds;
     const float unit = weight / sum_of(shares, classes);
     for (int k = 0; k < classes; k += kLanes) {
       const vec share = load(shares + k) * unit, effort = load(efforts + k);

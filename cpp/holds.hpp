@@ -7,8 +7,9 @@
 namespace emgp::EMGP_ISA {
 
 // Cuts the first three seconds of each gesture, after its onset, into holds of up to a second.
-// Familiar ones wait in a queue, and teach only once it shows two different gestures. So neither a
-// long grip nor one chore that resembles a gesture can draw a class to itself.
+// Familiar ones wait in a queue, and teach only once it has full holds of three classes, rest
+// included. So neither a long grip nor a chore that flickers among gestures draws a class to
+// itself.
 class Holds {
  public:
   Holds(Builder& builder, const Gestures& gestures, Drift& drift, Wariness& wariness) noexcept
@@ -76,8 +77,8 @@ class Holds {
   }
 
  private:
-  static constexpr int kWaiting = 16, kEachGesture = 3, kVariety = 2;
-  static constexpr float kMostDoubt = 0.25f, kDoubted = 0.7f, kFarBetter = 0.5f, kFamiliar = 0.36f;
+  static constexpr int kWaiting = 16, kEachGesture = 3, kVariety = 3;
+  static constexpr float kMostDoubt = 0.15f, kDoubted = 0.7f, kFarBetter = 0.5f, kFamiliar = 0.36f;
 
   void drop() {
     count_ = 0;
@@ -113,16 +114,18 @@ class Holds {
     int variety = 0;
     for (int k = 0; k < g_.classes; ++k) {
       bool shown = false;
-      for (int place = 0; place < kWaiting; ++place) shown |= label(place) == k;
-      variety += shown && k != g_.rest;
+      for (int place = 0; place < kWaiting; ++place) {
+        shown |= label(place) == k && __builtin_fabsf(weights_[place]) == 1;
+      }
+      variety += shown;
     }
-    if (variety < least(kVariety, g_.classes - 1)) return false;
+    if (variety < least(kVariety, g_.classes)) return false;
     for (int place = 0; place < kWaiting; ++place) {
       if (label(place) >= 0 && weights_[place] > 0) {
         queue_.get(place, apart_);
         drift_.keep(apart_, weights_[place], label(place));
+        weights_[place] = -weights_[place];
       }
-      weights_[place] = 0;
     }
     return true;
   }
@@ -133,7 +136,7 @@ class Holds {
   Sequence sequence_;
   int onset_, shortest_, steady_, longest_, lingering_;  // in frames
   float *total_, *apart_;
-  // Learned, oldest first: each hold, its class plus 1, and its weight until it has taught.
+  // Learned, oldest first: each hold, its class plus 1, and its weight, negated once it has taught.
   PackedRows queue_;
   float *labels_, *weights_;
   int class_ = 0, age_ = 0, count_ = 0, finished_ = 0;

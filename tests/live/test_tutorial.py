@@ -43,3 +43,10 @@ def test_the_live_decisions_are_those_of_predict_and_are_right(folder):
     np.testing.assert_allclose(live.probabilities.tolist(), offline.filter(like="p_"), atol=1e-6)
     cues = emgp.read(folder / "later/me/session-1/R_1.csv").labels
     assert (live.label == cues[(live.time * 1000).round().astype(int)]).mean() > 0.8
+
+
+def test_a_run_on_brief_cues_trains_events(tmp_path):
+    cues = "--cues brief --gestures open,close --repetitions 4 --hold 1.5 --rest 1.5"
+    cli("record", "--source", "wearer:speed=0", "--out", tmp_path / "takes", *cues.split())
+    done = cli("run", "--data", tmp_path / "takes", "--out", tmp_path / "run", "--jobs", "1")
+    assert done.stdout.startswith("events on"), done.stderr

@@ -219,3 +219,28 @@ def test_a_long_grip_is_kept_and_a_chore_that_wanders_about_it_is_not():
     assert (labels_of(start(pipeline), grip) == 1)[-2000:].mean() > 0.9
     chore = grip + np.float32(rng.normal(0, 1.4, (120, WIDTH)).repeat(RATE // 2, axis=0))
     assert (labels_of(start(pipeline), chore) == 1)[-2000:].mean() < 0.1
+
+
+def test_classes_that_overlap_are_not_moved_where_nothing_drifts():
+    def session(seed):
+        """Faint gestures whose holds vary as much as they differ, and a rest that is as lively."""
+        rng, classes = np.random.default_rng(seed), np.repeat([1, 2, 3, 4, 5], 16) * ([0, 1] * 40)
+        frames, truth = held(classes, 0.4 * MEANS, seed=seed)
+        wander = rng.normal(0, 0.5, (len(classes), 3)) @ PATTERNS[1:4]
+        return frames + np.float32(wander).repeat(2 * RATE, axis=0), truth
+
+    pipeline = fitted(*session(0), wary=False)
+    gains = [
+        accuracy(start(pipeline), *test) - accuracy(start(pipeline, frozen=True), *test)
+        for test in map(session, range(1, 5))
+    ]
+    assert np.mean(gains) > -0.01
+
+
+def test_a_chore_that_flickers_among_gestures_teaches_nothing():
+    machine = start()
+    machine.push(held([1, 2, 3] * 40, rotated(0.3), seconds=0.8)[0])
+    test = np.vstack([GAP, held(EVERY_CLASS[:2])[0]])
+    after, fresh = start(frozen=True), start(frozen=True)
+    after.restore(machine.learned())
+    np.testing.assert_allclose(after.push(test), fresh.push(test), atol=1e-4)

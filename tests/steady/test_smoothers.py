@@ -109,7 +109,9 @@ def test_without_validation_a_setting_is_asked_for():
 
 def test_a_smoother_calms_a_recipe():
     plain, smoothed = (
-        emgp.run("steady:sticky=0:odds=1", dataset=TINY, options={"smoother": name}).metrics
+        emgp.run(
+            "steady:sticky=0:odds=1:releases=0", dataset=TINY, options={"smoother": name}
+        ).metrics
         for name in ("", "majority:window_ms=200")
     )
     assert smoothed["label_changes_per_s"] < plain["label_changes_per_s"] / 2

@@ -48,9 +48,30 @@ def test_an_unnamed_rest_is_the_quietest_class():
     assert cycled()["head"].rest == 2
 
 
+@pytest.mark.parametrize(
+    ("order", "rest"), [([0, 1, 0, 2, 0, 3], 0), ([0, 1, 2], 2), ([0, 2, 0], 2)]
+)
+def test_an_unnamed_rest_is_first_of_all_the_class_between_the_others(order, rest):
+    assert fit(cued(order))["head"].rest == rest
+
+
 def test_long_rest_starts_no_gesture():
     labels = cycled().compiled().run(cued([2], 120_000, seed=1).frames).argmax(axis=1)
     assert (labels[5:] == 2).all()
+
+
+@pytest.mark.parametrize(("rest_ms", "late_ms"), [(500, 450), (700, 450), (1000, 700)])
+def test_a_gesture_that_outlasts_its_cue_is_not_learned_as_rest(rest_ms, late_ms):
+    train = cued([2, 0, 2, 1, 2, 3] * 2, [rest_ms, 1500] * 6)
+    train = replace(train, truth=np.roll(train.truth, -late_ms))
+    assert scores(fit(train), cued([2, 0, 2, 1, 2, 3], 2000, seed=1))["accuracy"] > 0.9
+
+
+def test_a_gesture_that_is_briefer_than_its_cue_is_not_named_at_rest():
+    train = cued([2, 0, 2, 2, 1, 2, 2, 3, 2] * 3, [2000, 500, 2500] * 9)
+    train = replace(train, truth=cued([2, 0, 2, 1, 2, 3] * 3, [2000, 3000] * 9).truth)
+    test = cued([0, 2, 1, 2, 3, 2], [500, 5000] * 3, seed=1)
+    assert scores(fit(train), test)["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e4])

@@ -19,8 +19,12 @@ _MOST_VALUES = 16  # of a factor in the terminal; the report has any number
 
 def command(
     plugin: Annotated[
-        str, Option(help="The recipe; see `emgp plugins`.", autocompletion=names_of("recipes"))
-    ] = "steady",
+        str | None,
+        Option(
+            help="The recipe; see `emgp plugins`. Default: steady, or events for brief cues.",
+            autocompletion=names_of("recipes"),
+        ),
+    ] = None,
     dataset: Annotated[
         str | None,
         Option(
@@ -79,6 +83,7 @@ def command(
         targets=targets,
         rest=rest,
     )
+    plugin = plugin or _recipe_for(data)
     new = numbered_folder(Path("runs", split_options(plugin)[0]))
     with nullcontext(out) if out else new as out, progress_bar(plugin) as progress:
         result = emgp.run(
@@ -114,6 +119,12 @@ def command(
         _print_by_factor(result, list(summary.headlines)[:3])
     models = "each person's model in folds/" if result.is_personal else "the model"
     say(f"Wrote {out / 'report.html'}, with {models} and results.json beside it.")
+
+
+def _recipe_for(data: Path | None) -> str:
+    """`emgp record` notes in each session's folder how its gestures were cued."""
+    kinds = {takes.kind for takes in emgp.live.Takes.under(data)} if data else set()
+    return "events" if kinds == {"brief"} else "steady"
 
 
 def _print_by_factor(result: "emgp.Result", scores: list[str]) -> None:

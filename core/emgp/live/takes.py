@@ -57,6 +57,12 @@ class Takes:
             raise EmgpError(f"{folder / _PLAN} is damaged. Delete it.") from None
 
     @classmethod
+    def under(cls, root: Path) -> list[Self]:
+        """Those that a `Recorder` has left in a session's folder, a subject's, or the one above."""
+        plans = (plan for depth in range(3) for plan in root.glob("*/" * depth + _PLAN))
+        return [cls.open(plan.parent) for plan in plans]
+
+    @classmethod
     def of(cls, cues: Sequence[Cue], folder: Path, simulated: bool) -> Self:
         """What the folder will hold once these cues are added to it."""
         earlier, last = cls.open(folder), cues[-1]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial.distance import cdist
 
 from emgp import Op, Spec, TrainingData, ops
 from emgp.data import classes_of
 from emgp.models import Array, ClassStatistics
 from emgp_plugins.steady.everyday import split_off_everyday
+from emgp_plugins.steady.moves import covariance_of_moves, holds_of, purity
 from emgp_plugins.steady.states import PHASES_MS, PhaseScores
 
 _WIDEST = 48  # dimensions that it works in
@@ -18,9 +18,6 @@ _KEPT_HOLDS = 6  # of each class
 _FEW_FEATURES = 5  # adds this over their number to the shrinkage: each one of few drifts further
 _EFFORT_SD, _STRONGEST = 0.3, 3  # natural logarithms of a gain
 _WEAKEST = 0.5  # of the way down to rest
-# The variance of a move that all classes share, that like ones share, and that is a class's own.
-_SHARED, _ALIKE, _OWN = 0.1, 0.3, 0.2
-_LIKENESS = 0.7  # the share of the mean squared distance at which classes cease to be alike
 _FAR = 100  # where a class that training never showed is put
 
 
@@ -39,7 +36,8 @@ class Follow(PhaseScores):
 
     fitted = (
         *PhaseScores.fitted,
-        *("trained", "basis", "origin", "means", "shown", "gain", "rest", "moves", "mixing"),
+        *("trained", "basis", "origin", "means", "shown", "gain", "rest", "purity"),
+        *("moves", "mixing"),
     )
 
     def __init__(
@@ -49,12 +47,13 @@ class Follow(PhaseScores):
         phases_ms: Sequence[float] = PHASES_MS,
         drift: float = 2,
         shrinkage: float = 0.05,
+        releases: bool = True,
         *,
         effort: bool = True,
         follow: bool = True,
         wary: bool = True,
     ) -> None:
-        super().__init__(classes, phases_ms, drift, shrinkage)
+        super().__init__(classes, phases_ms, drift, shrinkage, releases)
         self.louder, self.effort, self.follow, self.wary = louder, effort, follow, wary
 
     def build(self, spec: Spec) -> Spec:
@@ -62,7 +61,7 @@ class Follow(PhaseScores):
         self.trained, self.rest = self.bias, np.array(0)
         self.basis, self.origin = np.zeros((spec.width, size)), np.zeros(spec.width)
         self.means, self.gain = np.zeros((output.width, size)), np.zeros(size)
-        self.shown = np.ones(self.classes, bool)
+        self.shown, self.purity = np.ones(self.classes, bool), np.array(0.0)
         self.realign(None)
         return output
 
@@ -85,6 +84,11 @@ class Follow(PhaseScores):
         self.basis = eigh(wanted, states.covariance + ridge * np.eye(width))[1][:, -_WIDEST:]
         self.means, self.gain = means @ self.basis, louder @ self.basis
 
+        holds, classes = holds_of(data.train)
+        if len(holds):
+            places = (holds - self.origin) @ self.basis
+            self.purity = np.array(purity(places, classes, self._gestures().centres))
+
     def realign(self, change: tuple[ClassStatistics, ClassStatistics] | None) -> None:
         """Follows a calibration's change from the training statistics of its input to new ones,
         or with None returns to training."""
@@ -104,9 +108,7 @@ class Follow(PhaseScores):
         if self.input.width > _WIDEST:  # it is then the largest part of a chip's flash
             basis = ops.halves(basis).astype(np.float64)
         kept = _KEPT_HOLDS if self.follow and self.classes <= _MOST_CLASSES else 0
-        stiffness = (
-            np.linalg.inv(self._covariance_of_moves(gestures.centres)) if kept else np.empty(0)
-        )
+        stiffness = self._stiffness(gestures.centres) if kept else np.empty(0)
         return ops.chain(
             ops.dense(basis, -self.origin @ basis),
             ops.follow(self.output, gestures, self.wary, kept, stiffness),
@@ -141,9 +143,6 @@ class Follow(PhaseScores):
         weakest, strongest = -_WEAKEST * above_rest * unit * varies, _STRONGEST * unit * varies
         return ops.Gestures(means, centres, phases, rest, gain / unit, weakest, strongest)
 
-    def _covariance_of_moves(self, centres: Array) -> Array:
-        apart = cdist(centres, centres, "sqeuclidean")
+    def _stiffness(self, centres: Array) -> Array:
         gestures = self.shown & (np.arange(self.classes) != self.rest)
-        usual = apart[gestures][:, gestures].sum() / max(gestures.sum(), 1) ** 2
-        alike = np.exp(-apart / (_LIKENESS * usual + 1e-6))
-        return np.asarray(_SHARED + _ALIKE * alike + _OWN * np.eye(self.classes))
+        return np.linalg.inv(covariance_of_moves(centres, gestures, float(self.purity)))

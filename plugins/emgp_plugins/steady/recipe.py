@@ -1,10 +1,9 @@
 """The `steady` recipe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field, PositiveFloat
 
 from emgp import FilteredRecipe, Pipeline, Slot, Spec, Stage, Targets, TrainingData
@@ -18,6 +17,7 @@ from emgp_plugins.smoothers.hysteresis import Hysteresis, Odds
 from emgp_plugins.smoothers.warm_up import WarmUp
 from emgp_plugins.steady.confidence import Calibrated
 from emgp_plugins.steady.follow import Follow
+from emgp_plugins.steady.rest import with_rest
 from emgp_plugins.steady.states import PHASES_MS, PhaseScores, StateFilter
 from emgp_plugins.steady.targets.amplitudes import Amplitudes
 from emgp_plugins.steady.targets.head import SteadyValues
@@ -25,8 +25,6 @@ from emgp_plugins.steady.targets.tracking import TargetTracking
 
 Features = LogCovariance | EnvelopeFeatures
 Milliseconds = Annotated[float, Field(ge=1, le=10_000)]
-
-_PROBED_VALUES = 1 << 21
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +42,7 @@ class Steady(FilteredRecipe):
     added_options = (
         dict(FilteredRecipe.added_options)
         | dict.fromkeys(("complete", "track", "effort", "follow", "wary", "calibrated"), False)
-        | {"warm_up_ms": 0}
+        | {"releases": False, "warm_up_ms": 0}
     )
 
     high_hz: PositiveFloat = 450
@@ -56,6 +54,7 @@ class Steady(FilteredRecipe):
     hop_ms: Milliseconds = 20
     memory_ms: Milliseconds = 15
     onsets: bool = True
+    releases: bool = True
     drift: Annotated[float, Field(ge=0, le=100)] = 2
     shrinkage: Annotated[float, Field(ge=1e-4, le=100)] = 0.05
     evidence_ms: Milliseconds = 70
@@ -103,13 +102,14 @@ class Steady(FilteredRecipe):
 
     def _head(self, classes: int, features: Features) -> Stage:
         if not (self.effort or self.follow or self.wary):
-            return PhaseScores(classes, self._phases_ms, self.drift, self.shrinkage)
+            return PhaseScores(classes, self._phases_ms, self.drift, self.shrinkage, self.releases)
         return Follow(
             classes,
             features.louder,
             self._phases_ms,
             self.drift,
             self.shrinkage,
+            self.releases,
             effort=self.effort,
             follow=self.follow,
             wary=self.wary,
@@ -117,7 +117,7 @@ class Steady(FilteredRecipe):
 
     def _decision(self) -> dict[str, Stage]:
         stages: dict[str, Stage] = {
-            "filter": StateFilter(self._phases_ms, self.evidence_ms, self.sticky),
+            "filter": StateFilter(self._phases_ms, self.evidence_ms, self.sticky, self.releases),
             "hysteresis": Hysteresis(self.odds),
         }
         return {"decision": Calibrated(Pipeline(**stages))} if self.calibrated else stages
@@ -133,24 +133,4 @@ class Steady(FilteredRecipe):
             data = data.pooled()
         if isinstance(data.task, Targets):
             return super().fit(spec, data)
-        return super().fit(spec, orient(spec, _with_rest(data)))
-
-
-def _with_rest(data: TrainingData) -> TrainingData:
-    """Where no class is named rest, gives that name to the one whose signal moves least."""
-    task = classes_of(data.task)
-    if task.rest is not None:
-        return data
-    movement, counts = np.zeros(task.size), np.zeros(task.size)
-    for example in data.train:
-        frames, every = example.frames, example.frames.size // _PROBED_VALUES + 1
-        steps, truth = (
-            abs(frames[1::every] - frames[:-1:every]).sum(axis=1),
-            example.truth[1::every],
-        )
-        usable = np.isfinite(steps) & (truth >= 0)
-        movement += np.bincount(truth[usable], steps[usable], task.size)
-        counts += np.bincount(truth[usable], minlength=task.size)
-    quietest = np.where(counts > 0, movement / counts.clip(min=1), np.inf).argmin()
-    names = tuple("rest" if index == quietest else name for index, name in enumerate(task.names))
-    return replace(data, task=replace(task, names=names))
+        return super().fit(spec, orient(spec, with_rest(data)))

@@ -1,25 +1,25 @@
 """Gestures as chains of states: what each state looks like, and which can follow which.
 
 With K classes, state `phase * K + k` is a phase of class k: its onset, its settling or its hold.
-Rest has one phase, and its other states are copies.
+Rest has two states. Its first is the still arm, and its last the release, in which a gesture dies
+away. Any between them are copies of the first.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from fractions import Fraction
-from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 
 from emgp import EmgpError, Example, NativeStage, Op, Spec, TrainingData, ops
-from emgp.data import classes_of, likeliest
-from emgp.models import Array, ClassStatistics, settled_targets
+from emgp.data import classes_of
+from emgp.models import Array, ClassStatistics
+from emgp_plugins.steady.cues import RELEASE_MS, Cues
 
 PHASES_MS = (300, 700)
 """How long the onset and the settling last. The hold has no end."""
 
 _DRIFT_MS = 1000
+_ROUNDS = 2  # of finding the movements by the classes, and the classes by the movements
 # Jumps a second: from rest to a gesture, from a gesture to rest or to an onset, and to anywhere.
 _START_HZ, _STOP_HZ, _STRAY_HZ = 2, 0.05, 5e-7
 
@@ -29,6 +29,7 @@ class PhaseScores(NativeStage):
 
     That covariance is the one of single frames plus `drift` times the one of 1 s means. Filtering
     averages the first away but not the second, so directions that wander slowly count for less.
+    With `releases`, a gesture ends with its movement and not with its cue, and rest has a release.
     """
 
     fitted: ClassVar[tuple[str, ...]] = ("weight", "bias")
@@ -39,8 +40,9 @@ class PhaseScores(NativeStage):
         phases_ms: Sequence[float] = PHASES_MS,
         drift: float = 2,
         shrinkage: float = 0.05,
+        releases: bool = True,
     ) -> None:
-        self.classes, self.phases_ms = classes, phases_ms
+        self.classes, self.phases_ms, self.releases = classes, phases_ms, releases
         self.drift, self.shrinkage = drift, shrinkage
 
     def build(self, spec: Spec) -> Spec:
@@ -55,13 +57,17 @@ class PhaseScores(NativeStage):
     def _fit_states(self, data: TrainingData) -> tuple[ClassStatistics, Array]:
         """Returns the states as the discriminant takes them, and the covariance of 1 s means."""
         width, count = self.input.width, len(self.bias)
-        plain = ClassStatistics.of(data.train, self.classes, width, settling_ms=0)
-        if np.count_nonzero(plain.counts) < 2:
-            raise EmgpError("Training needs valid signal of two classes. Check the electrodes.")
-        by_class = plain.discriminant(ridge=self.shrinkage)
+        cues = Cues(self.input, self.classes, _rest(data), self.phases_ms, self.releases)
+        by_class = None
+        for _ in range(_ROUNDS):
+            examples = (cues.in_classes(example, by_class) for example in data.train)
+            plain = ClassStatistics.of(examples, self.classes, width, settling_ms=0)
+            if np.count_nonzero(plain.counts) < 2:
+                raise EmgpError("Training needs valid signal of two classes. Check the electrodes.")
+            by_class = plain.discriminant(ridge=self.shrinkage)
 
         def in_states() -> Iterator[Example]:
-            return (self._in_states(e, by_class, _rest(data)) for e in data.train)
+            return (cues.in_states(example, by_class) for example in data.train)
 
         states = ClassStatistics.of(in_states(), count, width, settling_ms=0)
         means, counts = states.means.copy(), states.counts.copy()
@@ -77,21 +83,6 @@ class PhaseScores(NativeStage):
 
     def parameter_count(self) -> int:
         return self.weight.size + self.bias.size
-
-    def _in_states(self, example: Example, by_class: tuple[Array, Array], rest: int) -> Example:
-        """The example with a state for each frame. A cued gesture starts when rest ends."""
-        classes = settled_targets(example, 0)
-        resting = likeliest(example.frames @ ops.floats(by_class[0].T) + by_class[1]) == rest
-        ends = np.cumsum([self.input.frames(ms) for ms in self.phases_ms])
-        states = classes.copy()
-        for start, stop in pairwise([*np.flatnonzero(np.diff(classes, prepend=-2)), len(classes)]):
-            if classes[start] not in (-1, rest):
-                votes = np.where(resting[start : (start + stop) // 2], 1, -1)
-                onset = start + np.append(0, votes.cumsum()).argmax()
-                states[start:onset] = rest
-                states[onset:stop] += self.classes * ends.searchsorted(range(stop - onset), "right")
-        spec = replace(example.spec, start=Fraction(0))
-        return Example(example.frames, spec, states, float(spec.rate))
 
     def _slow_covariance(self, examples: Iterator[Example], means: Array) -> Array:
         length, width = self.input.frames(_DRIFT_MS), self.input.width
@@ -110,14 +101,19 @@ class StateFilter(NativeStage):
 
     Neighbouring frames say much the same, so `evidence_ms` of them count as one observation. No
     transition is learned: the order and the rhythm of the training cues leave no trace. Unless it
-    is `sticky`, every frame is judged alone.
+    is `sticky`, every frame is judged alone. With `releases`, rest's last state is in use too.
     """
 
     fitted = ("rest",)
 
     def __init__(
-        self, phases_ms: Sequence[float] = PHASES_MS, evidence_ms: float = 80, sticky: bool = True
+        self,
+        phases_ms: Sequence[float] = PHASES_MS,
+        evidence_ms: float = 80,
+        sticky: bool = True,
+        releases: bool = True,
     ) -> None:
+        self.releases = releases
         self.phases_ms, self.evidence_ms, self.sticky = phases_ms, evidence_ms, sticky
         self.rest = np.array(0)
 
@@ -134,7 +130,10 @@ class StateFilter(NativeStage):
         onsets = np.flatnonzero(gesture[:classes])
         rates = np.full((states, states), _STRAY_HZ / states)
         rates[:, onsets] += np.where(gesture, _STOP_HZ, _START_HZ)[:, None] / len(onsets)
-        rates[gesture, self.rest] += _STOP_HZ
+        resting = np.unique([self.rest, self.rest + (states - classes) * self.releases])
+        rates[np.ix_(gesture, resting)] += _STOP_HZ / len(resting)
+        rates[resting[:-1], resting[1:]] += 1000 / RELEASE_MS
+        rates[resting[1:], resting[:-1]] += 1000 / RELEASE_MS
         for phase, milliseconds in enumerate(self.phases_ms):
             rates[onsets + phase * classes, onsets + (phase + 1) * classes] += 1000 / milliseconds
         chances = np.eye(states) + rates / float(self.input.rate)
