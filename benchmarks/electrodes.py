@@ -1,9 +1,10 @@
 """How often `steady` leaves out an electrode on real recordings, for docs/results/electrodes.md.
 
-python benchmarks/electrodes.py [--even]
+python benchmarks/electrodes.py [--even | --odd]
 
 Each person's first session trains, and the later ones are played; with one session, its halves.
-`--even` takes every other person: those on whom the symptoms were chosen.
+`--even` takes every other person: those on whom the symptoms were chosen. `--odd` takes the
+others, or the only one.
 """
 
 import logging
@@ -26,7 +27,11 @@ def people(name):
     dataset = emgp.create("datasets", name, data_home() / name)
     sessions = dataset.sessions()
     subjects = list(dict.fromkeys(subject for subject, _ in sessions))
-    for subject in subjects[:: 2 if "--even" in sys.argv else 1]:
+    if "--even" in sys.argv:
+        subjects = subjects[::2]
+    if "--odd" in sys.argv:
+        subjects = subjects[1::2] or subjects
+    for subject in subjects:
         own = [list(dataset.load(*session)) for session in sessions if session[0] == subject]
         if len(own) == 1:
             own = [own[0][::2], own[0][1::2] or own[0]]

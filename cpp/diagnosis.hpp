@@ -2,8 +2,8 @@
 //
 // A level is the mean absolute step between samples, which no offset or drift changes; for an
 // envelope it is the mean value. Muscle can make any pattern of levels for a while, so each symptom
-// must last longer than it did on any healthy electrode of the recordings that docs/electrodes.md
-// lists.
+// must last longer than it did on any healthy electrode of the recordings that
+// benchmarks/electrodes.py lists.
 #pragma once
 
 #include "engine.hpp"

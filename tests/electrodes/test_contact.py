@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 import emgp
 from emgp import Condition, Status, ops
 from emgp_plugins.preprocessors.contact import Contact
-from forearm import broken, fitted, hum, samples_of, takes
+from forearm import broken, fitted, hum, samples_of, takes, training_data
 from support import assert_same_everywhere, noise
 
 pytestmark = pytest.mark.native
@@ -114,6 +115,16 @@ def test_a_wrong_gain_stays_known_where_the_signal_is_within_the_range_of_traini
 def test_a_wrong_unit_shows_in_the_converters_grain_whatever_the_arm_does(unit):
     for samples in rest_and_gestures(200):
         assert set(statuses(contact(200), unit * samples)[60:]) == {Status.SCALE}
+
+
+def test_training_that_mixes_two_units_accepts_both():
+    data = training_data(samples_of(takes(200)[:3]), 200)
+    (example,) = data.train
+    data.train.append(replace(example, frames=5 * example.frames))
+    stage = Contact().bind(example.spec)
+    stage.fit(data)
+    for unit in (1, 5):
+        assert set(statuses(stage, unit * rest_and_gestures(200)[1])) == {Status.OK}
 
 
 def test_a_finer_converter_is_trusted_from_the_first_effort():

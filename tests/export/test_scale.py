@@ -43,6 +43,13 @@ def test_an_offset_is_no_wrong_scale(recipe):
     assert "scale" not in statuses
 
 
+def test_predict_says_why_a_small_mistake_gives_no_label(caplog):
+    counts = takes(200)
+    outputs = emgp.fit("lda", counts[:3]).predict(5 * counts[3].samples)
+    assert not outputs.valid[5:].any()
+    assert "Check its unit and gain" in caplog.text
+
+
 @needs(HOST)
 def test_the_device_says_so_and_decodes_once_the_scale_is_right(tmp_path):
     device, samples = Device(small("cema:max_epochs=1"), tmp_path), samples_of(takes()[:2])

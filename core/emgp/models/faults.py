@@ -95,7 +95,13 @@ class FaultWatch:
             varies = (some != some[0]).any(axis=0) & np.isfinite(some).any(axis=0)
             if (masked & ~varies).any():
                 raise EmgpError(self._describe(Fault.DEAD, masked & ~varies))
-        warn_of_scale(samples, self._signal)
+        scaled = np.count_nonzero(statuses == Status.SCALE)
+        if not warn_of_scale(samples, self._signal) and scaled > 1:
+            log.warning(
+                "The signal is not on the scale of training in %d of %d outputs, which give no "
+                "answer. Check its unit and gain.",
+                *(scaled, len(prediction)),
+            )
         self.warn()
         off = np.count_nonzero(statuses == Status.BAND_OFF)
         lost = np.isin(statuses, _FOR_WANT_OF_CHANNELS).sum()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ class Contact(NativeStage):
     """Leaves out a flat, faint, lifted, railed or noisy electrode, until it recovers.
 
     `(time, channels)` in and out, and such a channel is NaN. All are NaN while most are faulty, or
-    while the signal is far beyond the levels of training. docs/electrodes.md has the symptoms.
+    while the gain is not that of training. docs/electrodes.md has the symptoms.
 
     Args:
         mains: Whether hum is cancelled as well, by `Mains`. That also shows which electrode has
@@ -59,9 +59,10 @@ class Contact(NativeStage):
 
     def fit(self, data: TrainingData) -> None:
         self.build(self.input)
-        levels, bends, blocks = self._measure(data.train)
+        levels, bends, streams = self._measure(data.train)
         if len(levels) < _SETTLING_BLOCKS:
             return
+        blocks = np.concatenate(streams)
         self.means = ops.floats(np.ma.masked_invalid(blocks[:, 0]).mean(axis=0).filled(0))
         flat = ~(np.fmax.reduce(blocks, axis=(0, 1)) > np.fmin.reduce(blocks, axis=(0, 1)))
         deaf = flat if self.envelopes else flat | sound.deaf(levels)
@@ -70,13 +71,13 @@ class Contact(NativeStage):
 
         self.gains[deaf] = 0
         if self.envelopes:
-            trained = sound.from_levels(levels[:, ~deaf], blocks[:, :, ~deaf])
+            trained = sound.from_levels(levels[:, ~deaf])
         else:
             self.gains[~deaf] = sound.evening_gains(levels[:, ~deaf])
             kept, gains = ~deaf, self.gains[~deaf]
             evened = levels[:, kept] * gains, bends[:, kept] * gains
             trained = sound.from_raw(*evened, blocks[:, :, kept])
-        self.trained = ops.floats(astuple(trained))
+        self.trained = ops.floats(astuple(replace(trained, grain=sound.common_grain(streams))))
 
         self._find_faults(data.train)
         noisy = np.median(levels, axis=0) > 3 * trained.quiet
@@ -112,8 +113,8 @@ class Contact(NativeStage):
             f"Channel {channel + 1} is {fault} in {share:.0%} of the training data, and {outcome}."
         )
 
-    def _measure(self, examples: Iterable[Example]) -> tuple[Floats, Floats, Floats]:
-        """Levels and bends `(blocks, channels)`, and some raw `(blocks, samples, channels)`."""
+    def _measure(self, examples: Iterable[Example]) -> tuple[Floats, Floats, list[Floats]]:
+        """Levels and bends `(blocks, channels)`, and some raw blocks of each stream."""
         width, block = self.input.width, self._block
         difference = ops.biquads([[1, -1, 0, 1, 0, 0]])
         smoothing = ops.ema(np.full(width, 1 - (1 - sound.NEW) ** (1 / block)))
@@ -136,10 +137,10 @@ class Contact(NativeStage):
             if held > _MOST_BYTES and len(kept) > _FEWEST_STREAMS:
                 half = np.sort(rng.choice(len(kept), len(kept) // 2, replace=False))
                 kept, share = [kept[index] for index in half], share / 2
-        measured, blocks = map(np.concatenate, zip(*kept, strict=True))
+        measured = np.concatenate([sizes for sizes, _ in kept])
         measured[:, ~np.isfinite(measured).any(axis=0)] = 0  # always missing is as good as flat
         measured = measured[np.isfinite(measured).all(axis=1)]
-        return measured[:, :width], measured[:, width:], blocks
+        return measured[:, :width], measured[:, width:], [blocks for _, blocks in kept]
 
     def _find_faults(self, examples: Iterable[Example]) -> None:
         """Runs over the training data, and keeps what was wrong with each channel and how long."""

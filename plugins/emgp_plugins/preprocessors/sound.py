@@ -4,6 +4,7 @@ Levels and bends are shaped `(blocks, channels)`, and raw blocks `(blocks, sampl
 cpp/diagnosis.hpp says what they are.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -47,8 +48,8 @@ class Trained:
     grain: float = 0
 
 
-def from_levels(levels: Floats, blocks: Floats) -> Trained:
-    """The range of the levels and the converter's step, which is all that holds for envelopes."""
+def from_levels(levels: Floats) -> Trained:
+    """The range of the levels alone, which is all that holds for envelopes."""
     quiet, usual, loud = np.quantile(levels, [0.02, 0.5, 0.99], axis=0)
     floor = np.quantile(quiet, 0.25)
     ordered, channels = np.sort(levels, axis=1), levels.shape[1]
@@ -61,17 +62,16 @@ def from_levels(levels: Floats, blocks: Floats) -> Trained:
         floor=floor,
         rest=min(rest, peak / _LEAST_RANGE),
         peak=max(peak, rest * _LEAST_RANGE) or inf,
-        grain=_grain(blocks),
     )
 
 
 def from_raw(levels: Floats, bends: Floats, blocks: Floats) -> Trained:
     """A symptom that most channels show in training is none for this kind of signal."""
     if _rests_in_silence(blocks):  # then any channel may be endlessly quieter than another
-        return replace(from_levels(levels, blocks), floor=0, rest=0)
+        return replace(from_levels(levels), floor=0, rest=0)
     worn = ~_dropouts(levels)
     levels, bends = levels[worn], bends[worn]
-    ranges, channels = from_levels(levels, blocks), levels.shape[1]
+    ranges, channels = from_levels(levels), levels.shape[1]
     high = np.sort(levels, axis=1)[:, -min(max(channels // 4, 1) + 1, channels), None]
     widest = np.median(np.quantile(levels / (high + _TINY), 0.99, axis=0))
 
@@ -92,6 +92,23 @@ def from_raw(levels: Floats, bends: Floats, blocks: Floats) -> Trained:
     )
 
 
+def common_grain(streams: Iterable[Floats]) -> float:
+    """The converter's step in the raw blocks of each stream, or 0 if they show none or differ.
+
+    As in cpp/grain.hpp, it is a finest step between samples that comes often.
+    """
+    grains = []
+    for blocks in filter(len, streams):
+        steps = abs(np.diff(blocks, axis=1))
+        real = steps > _PRECISION * abs(blocks[:, 1:])
+        finest = np.min(steps, axis=(1, 2), where=real, initial=inf)
+        grain = np.quantile(finest, 0.1, method="lower")
+        alike = np.isclose(finest, grain, rtol=0.1, atol=0)
+        if grain < inf and alike.sum() > max(0.1 * len(finest), 2):
+            grains.append(float(grain))
+    return min(grains) if grains and max(grains) < 3.5 * min(grains) else 0
+
+
 def deaf(levels: Floats) -> NDArray[np.bool_]:
     """The channels whose level stays the same while the others rest and work."""
     low, high = np.log(np.quantile(levels, [0.05, 0.95], axis=0) + _TINY)
@@ -106,14 +123,6 @@ def evening_gains(levels: Floats) -> Floats:
     offsets = quantiles / np.median(quantiles, axis=1, keepdims=True)
     always = (offsets > _ALIKE).all(axis=0) | (offsets < 1 / _ALIKE).all(axis=0)
     return np.where(always, offsets[1].clip(1 / 2, 2) / offsets[1], 1)
-
-
-def _grain(blocks: Floats) -> float:
-    """The finest step between samples if many blocks have it, as cpp/grain.hpp would find it."""
-    steps = abs(np.diff(blocks, axis=1))
-    finest = np.min(steps, axis=(1, 2), where=steps > _PRECISION * abs(blocks[:, 1:]), initial=inf)
-    grain = np.quantile(finest, 0.1, method="lower")
-    return float(grain) if np.mean(np.isclose(finest, grain, rtol=0.1, atol=0)) > 0.1 else 0
 
 
 def _rests_in_silence(blocks: Floats) -> bool:
