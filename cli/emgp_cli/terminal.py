@@ -39,17 +39,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     rows = list(rows)
     for row in rows:
         table.add_row(*row)
-    table.columns[0].no_wrap = all(len(row[0]) <= _WHOLE_NAME for row in rows)
+    longest_name = max((len(row[0]) for row in rows), default=0)
+    table.columns[0].no_wrap = len(header[0]) <= longest_name <= _WHOLE_NAME
     console(stderr=False).print(table)
 
 
 @contextmanager
 def printing_messages() -> Iterator[None]:
     """Prints the library's messages, each once."""
+    said: set[str] = set()
 
-    @cache
     def say_once(message: str, level: int) -> None:
-        say(message, "yellow" if level > logging.INFO else None)
+        if message not in said:
+            said.add(message)
+            say(message, "yellow" if level > logging.INFO else None)
 
     logging.getLogger("emgp").setLevel(logging.INFO)
     with listening("emgp", say_once):

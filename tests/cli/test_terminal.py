@@ -1,4 +1,6 @@
-"""What the commands print fits the terminal."""
+"""What the commands print fits the terminal, and is said once."""
+
+import logging
 
 from emgp_cli import terminal
 
@@ -10,3 +12,10 @@ def test_a_table_that_is_too_wide_loses_no_digit(monkeypatch, capsys):
     row.append("-0.001 ± 0.345")
     terminal.print_table(header, [row])
     assert set(" ".join(row).split()) <= set(capsys.readouterr().out.split())
+
+
+def test_a_warning_is_not_said_again_as_a_note(capsys):
+    with terminal.printing_messages():
+        logging.getLogger("emgp").warning("Channel 2 is noisy.")
+        logging.getLogger("emgp").info("Channel 2 is noisy.")
+    assert capsys.readouterr().err.count("Channel 2 is noisy.") == 1

@@ -22,6 +22,8 @@ def folder(tmp_path_factory):
             command, _, saved = line.partition(" > ")
             done = cli(*command.split())
             assert done.returncode == 0, done.stderr
+            if command.startswith("export"):
+                assert "Wrote the folder firmware." in done.stderr
             if saved:
                 Path(saved).write_text(done.stdout)
     return folder

@@ -8,7 +8,7 @@ from typer import Option
 import emgp
 from emgp.base.options import split_options
 from emgp_cli.inputs import Axis, Channels, Rate, Stated, axes_in, names_of, stated
-from emgp_cli.terminal import Force, Json, progress_bar
+from emgp_cli.terminal import Force, Json, progress_bar, say
 
 _LINES = (
     "Block: {block_frames} frames in, {block_outputs} out, {state_values:,} values of state",
@@ -70,6 +70,7 @@ def command(
         )
         progress(1, 1)
     print(dumps(figures, indent=1) if json else "\n".join(_lines(figures)))
+    say(f"Wrote the folder {folder}.")
 
 
 def _lines(figures: dict[str, Any]) -> list[str]:
