@@ -87,7 +87,9 @@ class Drift {
   static constexpr int kRounds = 4;
   static constexpr int kBatch = 12;  // holds that are unpacked at once
   static constexpr float kAgeing = 0.99f, kCreep = 0.004f, kLeak = 0.001f;  // for each new hold
-  static constexpr float kCarried = 0.4f, kRetreat = 0.2f, kNearest = 0.1f, kVaried = 0.3f;
+  static constexpr float kCarried = 0.4f, kRetreat = 0.2f;
+  static constexpr float kNearest = 0.1f;  // the least squared distance of a hold from a class
+  static constexpr float kVaried = 0.3f;   // how fast trust falls as the effort varies
   // Rest is commoner than any gesture. At even odds, a faint gesture would take rest's livelier
   // holds, come closer to rest, and take more.
   static constexpr float kRestOdds = 4;
