@@ -56,7 +56,9 @@ class Holds {
     bool changed = false;
     if (count_ >= shortest_) {
       scale(total_, 1 / float(count_), g_.width);
-      changed = as_trained();
+      const float misfit = g_.misfit(total_, nullptr, apart_);
+      const float reach = squared_distance(total_, g_.centres + g_.rest * g_.width, g_.width);
+      changed = as_trained(misfit, reach);
       if (changed) drift_.retreat();
       const float doubt = doubts_ / float(count_);
       if (wariness_.busy()) {
@@ -66,7 +68,9 @@ class Holds {
         changed |= teach();
       }
       const bool opens_a_gesture = class_ != g_.rest && finished_ == 0 && count_ >= steady_;
-      if (opens_a_gesture && sequence_.held(total_, class_, doubt > kDoubted)) {
+      const bool newly_worn = wariness_.newly_worn();
+      const bool doubted = newly_worn ? misfit > kOdd * reach : doubt > kDoubted;
+      if (opens_a_gesture && sequence_.held(total_, class_, reach, doubted, newly_worn)) {
         wariness_.calm();
         changed = true;
       }
@@ -79,6 +83,7 @@ class Holds {
  private:
   static constexpr int kWaiting = 16, kEachGesture = 3, kVariety = 3;
   static constexpr float kMostDoubt = 0.15f, kDoubted = 0.7f, kFarBetter = 0.5f, kFamiliar = 0.36f;
+  static constexpr float kOdd = 0.1f;  // of the reach: early in a wearing, doubt has had no time
 
   void drop() {
     count_ = 0;
@@ -88,9 +93,7 @@ class Holds {
 
   // Whether the trained classes know this hold far better than the moved ones do. No doubt stands
   // in the way of this test, so normal use brings the model back from anywhere.
-  bool as_trained() const {
-    const float misfit = g_.misfit(total_, nullptr, apart_);
-    const float reach = squared_distance(total_, g_.centres + g_.rest * g_.width, g_.width);
+  bool as_trained(float misfit, float reach) const {
     return misfit < kFamiliar * reach &&
            misfit < kFarBetter * g_.misfit(total_, drift_.moves(), apart_);
   }

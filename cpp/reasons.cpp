@@ -1,3 +1,5 @@
+#include "small_code.hpp"
+// It sets the level for all that follows.
 #include "reasons.hpp"
 
 namespace emgp::EMGP_ISA {

@@ -7,7 +7,8 @@ namespace emgp::EMGP_ISA {
 
 // Either looks unknown from one moment to the next. But chores flicker or stay on one class, while
 // commands show one steady gesture after another. When four of the last six movements were held as
-// different gestures, and most of those were doubted, they teach the model after all.
+// different gestures, and most of those were doubted, they teach the model after all. Early
+// in a wearing, when a change is likeliest, three doubted ones are enough.
 class Sequence {
  public:
   Sequence(Builder& builder, const Gestures& gestures, Drift& drift) noexcept
@@ -27,11 +28,18 @@ class Sequence {
   // The last movement has gone on too long for a command.
   void lingers() { movements_[last_] = {}; }
 
-  // The last movement was held as class k. Returns whether the doubted ones have now taught.
-  bool held(const float* hold, int k, bool doubted) {
+  // The last movement was held as class k, at the squared distance `reach` from rest. Returns
+  // whether the doubted ones have now taught.
+  bool held(const float* hold, int k, float reach, bool doubted, bool newly_worn) {
+    if (reach < kClear * float(g_.width)) return false;  // it may be a restless arm
+    // One untrained gesture can pass for several, so only the last of like holds counts.
+    for (int m = 0; m < kMovements; ++m) {
+      const float apart = squared_distance(hold, holds_ + m * g_.width, g_.width);
+      if (apart < kAlike * reach) movements_[m] = {};
+    }
     movements_[last_] = {k, doubted};
     copy(hold, g_.width, holds_ + last_ * g_.width);
-    if (different(false) < kDifferent || different(true) < kDoubted) return false;
+    if (different(true) < kDoubted || (!newly_worn && different(false) < kDifferent)) return false;
     for (int m = 0; m < kMovements; ++m) {
       if (movements_[m].doubted) drift_.keep(holds_ + m * g_.width, kWeight, movements_[m].label);
       movements_[m].doubted = false;
@@ -41,7 +49,8 @@ class Sequence {
 
  private:
   static constexpr int kMovements = 6, kDifferent = 4, kDoubted = 3;
-  static constexpr float kWeight = 2;  // as its gesture's other holds were lost
+  static constexpr float kWeight = 2;                    // as its gesture's other holds were lost
+  static constexpr float kClear = 1.5f, kAlike = 0.25f;  // for each dimension, and of the reach
 
   struct Movement {
     int label = -1;

@@ -22,15 +22,21 @@ class Wariness {
 
   bool busy() const { return busy_ > 0.5f; }
 
-  // The wearer has shown that the doubted movements were gestures.
+  // Whether few gestures have been accepted yet in this wearing, so that they may all have changed.
+  bool newly_worn() const { return accepted_s_ < kNewS && leniency_ == 1; }
+
+  // The wearer has shown that the doubted movements were gestures. The limit widens, until it has
+  // learned anew what is usual.
   void calm() {
     busy_ = kLeastBusy;
+    leniency_ = kLenient;
     usual_[0] = usual_[1] = 0;
   }
 
   // Forgets the last frames.
   void restart() {
     mass_ = 0;
+    leader_ = grip_ = g_.rest;
     fill(seen_, g_.width, 0.0f);
     fill(lately_, g_.width, 0.0f);
     fill(expected_, g_.width, 0.0f);
@@ -39,6 +45,8 @@ class Wariness {
   // The band may have been put on anew.
   void start_wearing(bool learning) {
     busy_ = kUsuallyBusy;
+    leniency_ = 1;
+    accepted_s_ = 0;
     fill(monotony_, g_.classes, 0.0f);
     if (learning) scale(usual_, kCarried, 2);
   }
@@ -51,6 +59,8 @@ class Wariness {
     if (mass_ < kSettled) return 0;
     const int k = state % g_.classes;
     const float reach = squared_distance(seen_, at_rest, g_.width);
+    led_s_ = k == leader_ ? led_s_ + g_.frame_s : 0;
+    leader_ = k;
     if (k == g_.rest) {
       rest(reach);
       return 0;
@@ -58,11 +68,17 @@ class Wariness {
 
     note_monotony(k, reach);
     const float misfit = squared_distance(seen_, expected_, g_.width);
-    const float evidence = kFirmness * (logarithm(misfit) - log_limit(k, reach));
-    const float odds = exp(splat(within(evidence, -kMostEvidence, kMostEvidence)))[0] * busy_;
+    // A gesture must also fit clearly better than rest does at some gain.
+    const float ratio = misfit / rests_misfit(at_rest, reach);
+    const float beyond_rest = logarithm(ratio * ratio * ratio / leniency_);
+    float excess = logarithm(misfit) - log_limit(k, reach);
+    if (beyond_rest > excess) excess = beyond_rest;
+    const float evidence = within(kFirmness * excess, -kMostEvidence, kMostEvidence);
+    const float odds = exp(splat(evidence))[0] * busy_;
     const float doubt = odds / (odds + 1 - busy_);
-    busy_ = within(busy_ + (doubt - busy_) * g_.alpha(kBoutS), kLeastBusy, kMostBusy);
+    note_bout(k, doubt);
     if (learning && !busy() && doubt < 0.5f) {
+      accepted_s_ += g_.frame_s;
       usual_[0] += (misfit - usual_[0]) * g_.alpha(kUsualS);
       usual_[1] += (1 - usual_[1]) * g_.alpha(kUsualS);
     }
@@ -73,13 +89,16 @@ class Wariness {
   // Memories, in seconds.
   static constexpr float kFramesS = 0.167f, kBoutS = 3, kCalmingS = 15, kUsualS = 60;
   static constexpr float kLatelyS = 0.7f, kMonotonyS = 8, kReliefS = 2;
+  static constexpr float kGripS = 2.5f, kNewS = 10;
   static constexpr float kLeastBusy = 0.02f, kUsuallyBusy = 0.1f, kMostBusy = 0.95f;
   static constexpr float kSettled = 0.5f;  // of an average's full weight, before it is judged
   static constexpr float kFirmness = 3, kMostEvidence = 7;
-  static constexpr float kWide = 0.39f, kNarrow = 0.12f, kWandering = 0.09f;  // shares of the reach
-  static constexpr float kNoise = 0.35f, kStill = 0.4f;                       // for each dimension
-  static constexpr float kLeastNoise =
-      7;  // in all: smooth envelopes lose none of it to the average
+  static constexpr float kWide = 0.38f, kNarrow = 0.08f, kWandering = 0.09f;  // shares of the reach
+  static constexpr float kNoise = 0.35f, kStill = 0.4f, kRestlessGrip = 0.3f;  // for each dimension
+  // In all: smooth envelopes lose none of their noise to the average.
+  static constexpr float kLeastNoise = 7, kAcrossNoise = 4;
+  static constexpr float kAcross = 0.65f, kLenient = 3;
+  static constexpr float kSlightDoubt = 0.25f;
   static constexpr float kMonotony = 0.9f;  // the most that it takes off the limit
   static constexpr float kCarried = 0.5f, kHalfSure = 0.15f;  // of the usual misfit's weight
 
@@ -101,15 +120,34 @@ class Wariness {
     }
   }
 
-  // A chore stays near one gesture and wanders about it. A long grip holds still, and counts less.
+  // A share of the squared distance from rest at the gain that fits best, and some room for noise.
+  float rests_misfit(const float* at_rest, float reach) const {
+    const float along = dot(seen_, g_.effort, g_.width) - dot(at_rest, g_.effort, g_.width);
+    const float across = reach - along * along / (dot(g_.effort, g_.effort, g_.width) + 1e-9f);
+    return kAcross * across + kAcrossNoise;
+  }
+
+  // A gesture that has been accepted for a while is a grip, until rest or real doubt. Its slight
+  // doubts are no sign of a bout: they would add up until the grip was dropped.
+  void note_bout(int k, float doubt) {
+    if (k == grip_ && doubt > 0.5f) grip_ = g_.rest;
+    if (led_s_ > kGripS && doubt < kSlightDoubt) grip_ = k;
+    if (k == grip_ && doubt > busy_) return;
+    busy_ = within(busy_ + (doubt - busy_) * g_.alpha(kBoutS), kLeastBusy, kMostBusy);
+  }
+
+  // A chore stays near one gesture and wanders about it. A grip is still while it wanders little
+  // more than its noise does.
   void note_monotony(int k, float reach) {
-    const float wandering = squared_distance(seen_, lately_, g_.width) / (kWandering * reach);
+    const float much = k == grip_ ? kRestlessGrip * float(g_.width) : kWandering * reach;
+    const float wandering = squared_distance(seen_, lately_, g_.width) / much;
     scale(monotony_, 1 - g_.alpha(kMonotonyS), g_.classes);
     monotony_[k] += g_.alpha(kMonotonyS) * within(wandering, 0, 1);
   }
 
   // Commands have a still arm between them, so stillness also ends the monotony of one gesture.
   void rest(float reach) {
+    grip_ = g_.rest;
     if (busy_ > kUsuallyBusy) busy_ += (kUsuallyBusy - busy_) * g_.alpha(kCalmingS);
     if (reach < kStill * float(g_.width)) scale(monotony_, 1 - g_.alpha(kReliefS), g_.classes);
   }
@@ -117,8 +155,8 @@ class Wariness {
   // The limit starts wide, to let drift in. It shrinks with monotony, and towards this wearer's
   // usual misfit, as that becomes known.
   float log_limit(int k, float reach) const {
-    const float wide =
-        kWide * (reach + kNoise * float(g_.width) + kLeastNoise) * (1 - kMonotony * monotony_[k]);
+    const float wide = leniency_ * kWide * (reach + kNoise * float(g_.width) + kLeastNoise) *
+                       (1 - kMonotony * monotony_[k]);
     const float first = logarithm(wide);
     const float total = usual_[0], weight = usual_[1];
     if (!(weight > 0)) return first;
@@ -130,7 +168,8 @@ class Wariness {
   float *seen_, *lately_, *expected_;  // moving averages (width)
   float* monotony_;  // each class's share of the last seconds of wandering movement
   float* usual_;     // learned: a moving average of accepted misfits, and one of 1
-  float mass_ = 0, busy_ = kUsuallyBusy;
+  float mass_ = 0, busy_ = kUsuallyBusy, leniency_ = 1, accepted_s_ = 0, led_s_ = 0;
+  int leader_ = 0, grip_ = 0;  // classes; with no grip, that is rest
 };
 
 }  // namespace emgp::EMGP_ISA

@@ -1,3 +1,5 @@
+#include "small_code.hpp"
+// It sets the level for all that follows.
 #include "op.hpp"
 #include "rows.hpp"
 

@@ -206,8 +206,8 @@ def test_a_favourite_gesture_that_has_drifted_is_named_again_and_again():
     means[1] += np.random.default_rng(0).normal(0, 0.75, WIDTH)
     frames, truth = held([0, 1] * 20, means, seconds=4)
     assert (labels_of(start(), frames) == truth)[-2000:].mean() > 0.9
-    chore = held([1], means, seconds=60)[0]
-    assert (labels_of(start(), chore) == 1)[-2000:].mean() < 0.1
+    grip = held([1], means, seconds=60)[0]
+    assert (labels_of(start(), grip) == 1)[-2000:].all()
 
 
 def test_a_long_grip_is_kept_and_a_chore_that_wanders_about_it_is_not():
@@ -244,3 +244,30 @@ def test_a_chore_that_flickers_among_gestures_teaches_nothing():
     after, fresh = start(frozen=True), start(frozen=True)
     after.restore(machine.learned())
     np.testing.assert_allclose(after.push(test), fresh.push(test), atol=1e-4)
+
+
+def changed(seed):
+    """The gestures' places once the band sits quite differently."""
+    means = MEANS.copy()
+    means[1:] += 0.4 * LOUDER + np.random.default_rng(seed).normal(0, 1.4, (len(means) - 1, WIDTH))
+    return means
+
+
+@pytest.mark.parametrize("seed", [4, 7])
+def test_three_gestures_are_enough_once_the_band_is_put_on_again(seed):
+    machine, three = start(), [1, 0, 2, 0, 3, 0]
+    machine.push(np.vstack([held(EVERY_CLASS * 5)[0], GAP, held(three, changed(seed))[0]]))
+    assert accuracy(machine, *held(three, changed(seed), seed=2)) > 0.9
+
+
+def test_two_untrained_gestures_are_not_enough():
+    machine = start()
+    machine.push(np.vstack([held(EVERY_CLASS * 5)[0], GAP]))
+    frames, truth = held([6, 0, 7, 0] * 10, changed(4))
+    assert (labels_of(machine, frames)[truth > 0] > 0).mean() < 0.15
+
+
+@pytest.mark.parametrize("louder", [1, 2])
+def test_a_loud_rest_is_named_as_no_gesture(louder):
+    frames = held([0], MEANS + louder * LOUDER, seconds=3)[0]
+    assert (labels_of(start(), frames) > 0).mean() < 0.1
