@@ -41,11 +41,10 @@ class Holds {
 
   // Takes a frame with the chance that it is unknown. Returns whether the hold is full.
   bool add(const float* frame, float doubt) {
-    if (age_ > lingering_) return false;
-    ++age_;
+    age_ = least(age_, lingering_ + 1) + 1;
     if (class_ != g_.rest && age_ == onset_ + 1) sequence_.begin();
     if (class_ != g_.rest && age_ > lingering_) sequence_.lingers();
-    if (age_ <= onset_ || finished_ == kEachGesture) return false;
+    if (age_ <= onset_) return false;
     add_scaled(total_, 1, frame, g_.width);
     doubts_ += doubt;
     return ++count_ == longest_;
@@ -60,21 +59,7 @@ class Holds {
       const float reach = squared_distance(total_, g_.centres + g_.rest * g_.width, g_.width);
       changed = as_trained(misfit, reach);
       if (changed) drift_.retreat();
-      const float doubt = doubts_ / float(count_);
-      if (wariness_.busy()) {
-        fill(labels_, kWaiting, 0.0f);
-      } else if (doubt < kMostDoubt) {
-        enqueue();
-        changed |= teach();
-      }
-      const bool opens_a_gesture = class_ != g_.rest && finished_ == 0 && count_ >= steady_;
-      const bool newly_worn = wariness_.newly_worn();
-      const bool doubted = newly_worn ? misfit > kOdd * reach : doubt > kDoubted;
-      if (opens_a_gesture && sequence_.held(total_, class_, reach, doubted, newly_worn)) {
-        wariness_.calm();
-        changed = true;
-      }
-      ++finished_;
+      if (finished_ < kEachGesture) changed |= learn(misfit, reach);
     }
     drop();
     return changed;
@@ -85,6 +70,27 @@ class Holds {
   static constexpr float kMostDoubt = 0.15f, kDoubted = 0.7f, kFarBetter = 0.5f, kFamiliar = 0.36f;
   static constexpr float kOdd = 0.1f;  // of the reach: early in a wearing, doubt has had no time
 
+  // Takes one of a gesture's first holds. Returns whether it has taught.
+  bool learn(float misfit, float reach) {
+    const float doubt = doubts_ / float(count_);
+    bool taught = false;
+    if (wariness_.busy()) {
+      fill(labels_, kWaiting, 0.0f);
+    } else if (doubt < kMostDoubt) {
+      enqueue();
+      taught = teach();
+    }
+    const bool opens_a_gesture = class_ != g_.rest && finished_ == 0 && count_ >= steady_;
+    const bool newly_worn = wariness_.newly_worn();
+    const bool doubted = newly_worn ? misfit > kOdd * reach : doubt > kDoubted;
+    if (opens_a_gesture && sequence_.held(total_, class_, reach, doubted, newly_worn)) {
+      wariness_.calm();
+      taught = true;
+    }
+    ++finished_;
+    return taught;
+  }
+
   void drop() {
     count_ = 0;
     doubts_ = 0;
@@ -92,7 +98,8 @@ class Holds {
   }
 
   // Whether the trained classes know this hold far better than the moved ones do. No doubt stands
-  // in the way of this test, so normal use brings the model back from anywhere.
+  // in the way of this test, and nor does a class that leads for good, so normal use brings the
+  // model back from anywhere.
   bool as_trained(float misfit, float reach) const {
     return misfit < kFamiliar * reach &&
            misfit < kFarBetter * g_.misfit(total_, drift_.moves(), apart_);

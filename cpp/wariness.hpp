@@ -23,13 +23,14 @@ class Wariness {
   bool busy() const { return busy_ > 0.5f; }
 
   // Whether few gestures have been accepted yet in this wearing, so that they may all have changed.
-  bool newly_worn() const { return accepted_s_ < kNewS && leniency_ == 1; }
+  bool newly_worn() const { return accepted_s_ < kNewS; }
 
   // The wearer has shown that the doubted movements were gestures. The limit widens, until it has
-  // learned anew what is usual.
+  // learned anew what is usual, or a chore shows itself.
   void calm() {
     busy_ = kLeastBusy;
     leniency_ = kLenient;
+    accepted_s_ = kNewS;
     usual_[0] = usual_[1] = 0;
   }
 
@@ -93,7 +94,7 @@ class Wariness {
   static constexpr float kLeastBusy = 0.02f, kUsuallyBusy = 0.1f, kMostBusy = 0.95f;
   static constexpr float kSettled = 0.5f;  // of an average's full weight, before it is judged
   static constexpr float kFirmness = 3, kMostEvidence = 7;
-  static constexpr float kWide = 0.38f, kNarrow = 0.08f, kWandering = 0.09f;  // shares of the reach
+  static constexpr float kWide = 0.38f, kNarrow = 0.1f, kWandering = 0.09f;  // shares of the reach
   static constexpr float kNoise = 0.35f, kStill = 0.4f, kRestlessGrip = 0.3f;  // for each dimension
   // In all: smooth envelopes lose none of their noise to the average.
   static constexpr float kLeastNoise = 7, kAcrossNoise = 4;
@@ -143,6 +144,7 @@ class Wariness {
     const float wandering = squared_distance(seen_, lately_, g_.width) / much;
     scale(monotony_, 1 - g_.alpha(kMonotonyS), g_.classes);
     monotony_[k] += g_.alpha(kMonotonyS) * within(wandering, 0, 1);
+    if (monotony_[k] > 0.5f) leniency_ = 1;
   }
 
   // Commands have a still arm between them, so stillness also ends the monotony of one gesture.

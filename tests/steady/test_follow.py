@@ -121,7 +121,7 @@ def test_normal_use_brings_it_back():
     assert accuracy(machine, *held(EVERY_CLASS, seed=3)) > 0.97
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_input_leaves_it_broken(seed):
     rng, machine = np.random.default_rng(seed), start()
     for _ in range(30):
@@ -253,7 +253,7 @@ def changed(seed):
     return means
 
 
-@pytest.mark.parametrize("seed", [4, 7])
+@pytest.mark.parametrize("seed", [2, 4])
 def test_three_gestures_are_enough_once_the_band_is_put_on_again(seed):
     machine, three = start(), [1, 0, 2, 0, 3, 0]
     machine.push(np.vstack([held(EVERY_CLASS * 5)[0], GAP, held(three, changed(seed))[0]]))
