@@ -90,7 +90,7 @@ class Wariness {
   // Memories, in seconds.
   static constexpr float kFramesS = 0.167f, kBoutS = 3, kCalmingS = 15, kUsualS = 60;
   static constexpr float kLatelyS = 0.7f, kMonotonyS = 8, kReliefS = 2;
-  static constexpr float kGripS = 2.5f, kNewS = 10;
+  static constexpr float kGripS = 4, kNewS = 10;
   static constexpr float kLeastBusy = 0.02f, kUsuallyBusy = 0.1f, kMostBusy = 0.95f;
   static constexpr float kSettled = 0.5f;  // of an average's full weight, before it is judged
   static constexpr float kFirmness = 3, kMostEvidence = 7;
@@ -144,7 +144,7 @@ class Wariness {
     const float wandering = squared_distance(seen_, lately_, g_.width) / much;
     scale(monotony_, 1 - g_.alpha(kMonotonyS), g_.classes);
     monotony_[k] += g_.alpha(kMonotonyS) * within(wandering, 0, 1);
-    if (monotony_[k] > 0.5f) leniency_ = 1;
+    if (monotony_[k] > 0.5f) leniency_ = 1, accepted_s_ = kNewS;  // these are no commands
   }
 
   // Commands have a still arm between them, so stillness also ends the monotony of one gesture.
