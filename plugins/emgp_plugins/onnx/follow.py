@@ -14,7 +14,9 @@ _FRAMES_S, _BOUT_S, _CALMING_S = 0.167, 3, 15
 _LATELY_S, _MONOTONY_S, _RELIEF_S = 0.7, 8, 2
 _LEAST_BUSY, _USUALLY_BUSY, _MOST_BUSY = 0.02, 0.1, 0.95
 _SETTLED, _FIRMNESS, _MOST_EVIDENCE = 0.5, 3, 7
-_WIDE, _WANDERING, _NOISE, _LEAST_NOISE, _STILL, _MONOTONY = 0.39, 0.09, 0.35, 7, 0.4, 0.9
+_WIDE, _WANDERING, _NOISE, _LEAST_NOISE, _STILL, _MONOTONY = 0.38, 0.09, 0.35, 7, 0.4, 0.9
+_ACROSS, _ACROSS_NOISE = 0.65, 4
+_GRIP_S, _SLIGHT_DOUBT, _RESTLESS_GRIP = 4, 0.25, 0.3
 _CHANGE, _WITHHOLD, _RELEASE = 0.5, 0.65, 0.35
 
 
@@ -23,10 +25,12 @@ class _Recent(NamedTuple):
 
     paths: Tensor  # (classes,)
     leads: Tensor  # (classes,): 1 for the leader
+    grip: Tensor  # (classes,): 1 for a gesture that has been accepted for a while
     seen: Tensor  # (width,)
     lately: Tensor
     expected: Tensor
     mass: Tensor
+    led_s: Tensor
     unknown: Tensor
 
 
@@ -41,7 +45,7 @@ def follow(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
     """The scores of each frame of the block `x`, or NaN."""
     head = _Head(*arguments[4:15])
     classes, width = head.classes, x.shape[1]
-    shapes = (classes,), (classes,), (width,), (width,), (width,), (), ()
+    shapes = [(classes,)] * 3 + [(width,)] * 3 + [()] * 3
     starting = _Recent(*(torch.zeros(shape) for shape in shapes))
     worn_anew = _Wearing(torch.tensor(_USUALLY_BUSY), torch.zeros(classes))
     recalled = [memory.recall(first) for first in (*starting, *worn_anew, torch.zeros(()))]
@@ -96,34 +100,52 @@ class _Head:
         lately = recent.lately + self._alpha(_LATELY_S) * (seen - recent.lately)
         expected = self.means[state] + efforts[state] * self.effort
         expected = recent.expected + share * (expected - recent.expected)
-        doubt, judged = self._judged(seen, lately, expected, leads, wearing)
-        unknown = (mass >= _SETTLED) & (
-            doubt > torch.where(recent.unknown > 0, _RELEASE, _WITHHOLD)
+        leads_on = (recent.mass >= _SETTLED) & ((recent.leads * leads).sum() > 0)
+        led_s = torch.where(leads_on, recent.led_s + self.frame_s, 0)
+        now = _Recent(
+            paths, leads, recent.grip, seen, lately, expected, mass, led_s, recent.unknown
         )
+
+        doubt, grip, *judged = _either(
+            leads[self.rest] > 0, self._resting(now, wearing), self._moving(now, wearing)
+        )
+        limit = torch.where(recent.unknown > 0, _RELEASE, _WITHHOLD)
+        unknown = (mass >= _SETTLED) & (doubt > limit)
         if self.wary:
             row = torch.where(unknown & (leads[self.rest] == 0), torch.nan, row)
-        after = _Recent(paths, leads, seen, lately, expected, mass, unknown.float())
-        return row, after, _Wearing(*_either(mass >= _SETTLED, judged, wearing))
+        after = now._replace(grip=grip, unknown=unknown.float())
+        return row, after, _Wearing(*_either(mass >= _SETTLED, tuple(judged), wearing))
 
-    def _judged(
-        self, seen: Tensor, lately: Tensor, expected: Tensor, leads: Tensor, wearing: _Wearing
-    ) -> tuple[Tensor, tuple[Tensor, ...]]:
-        busy, reach = wearing.busy, (seen - self.means[self.rest]).square().sum()
+    def _resting(self, now: _Recent, wearing: _Wearing) -> tuple[Tensor, ...]:
+        """The doubt, the grip and the next `_Wearing`, if rest leads."""
+        busy, reach = wearing.busy, (now.seen - self.means[self.rest]).square().sum()
         calming = busy + (_USUALLY_BUSY - busy).clamp(max=0) * self._alpha(_CALMING_S)
-        relief = (reach < _STILL * len(seen)) * self._alpha(_RELIEF_S)
-        at_rest = torch.zeros(()), calming, wearing.monotony * (1 - relief)
+        relief = (reach < _STILL * len(now.seen)) * self._alpha(_RELIEF_S)
+        return torch.zeros(()), 0 * now.grip, calming, wearing.monotony * (1 - relief)
 
-        wandering = ((seen - lately).square().sum() / (_WANDERING * reach)).clamp(0, 1)
-        monotony = wearing.monotony
-        monotony = monotony + self._alpha(_MONOTONY_S) * (leads * wandering - monotony)
-        noise = _NOISE * len(seen) + _LEAST_NOISE
-        wide = _WIDE * (reach + noise) * (1 - _MONOTONY * (monotony * leads).sum())
-        ratio = (seen - expected).square().sum() / wide
-        odds = (_FIRMNESS * ratio.log()).clamp(-_MOST_EVIDENCE, _MOST_EVIDENCE).exp() * busy
+    def _moving(self, now: _Recent, wearing: _Wearing) -> tuple[Tensor, ...]:
+        """The same, if a gesture leads."""
+        away, width = now.seen - self.means[self.rest], len(now.seen)
+        reach, gripping = away.square().sum(), (now.grip * now.leads).sum() > 0
+        much = torch.where(gripping, _RESTLESS_GRIP * width, _WANDERING * reach)
+        wandering = ((now.seen - now.lately).square().sum() / much).clamp(0, 1)
+        busy, monotony = wearing
+        monotony = monotony + self._alpha(_MONOTONY_S) * (now.leads * wandering - monotony)
+
+        misfit = (now.seen - now.expected).square().sum()
+        wide = _WIDE * (reach + _NOISE * width + _LEAST_NOISE)
+        limit = wide * (1 - _MONOTONY * (monotony * now.leads).sum())
+        across = reach - (away @ self.effort).square() / (self.effort.square().sum() + 1e-9)
+        beyond_rest = 3 * (misfit / (_ACROSS * across + _ACROSS_NOISE)).log()
+        evidence = _FIRMNESS * torch.maximum((misfit / limit).log(), beyond_rest)
+        odds = evidence.clamp(-_MOST_EVIDENCE, _MOST_EVIDENCE).exp() * busy
         doubt = odds / (odds + 1 - busy)
-        busy = (busy + (doubt - busy) * self._alpha(_BOUT_S)).clamp(_LEAST_BUSY, _MOST_BUSY)
-        doubt, *judged = _either(leads[self.rest] > 0, at_rest, (doubt, busy, monotony))
-        return doubt, tuple(judged)
+
+        grip = torch.where(gripping & (doubt > 0.5), 0, now.grip)
+        grip = torch.where((now.led_s > _GRIP_S) & (doubt < _SLIGHT_DOUBT), now.leads, grip)
+        excused = ((grip * now.leads).sum() > 0) & (doubt > busy)
+        busier = (busy + (doubt - busy) * self._alpha(_BOUT_S)).clamp(_LEAST_BUSY, _MOST_BUSY)
+        return doubt, grip, torch.where(excused, busy, busier), monotony
 
     def _alpha(self, seconds: float) -> float:
         return min(self.frame_s / seconds, 1)
