@@ -38,6 +38,15 @@ def people(name):
         yield subject, own
 
 
+def trials(session):
+    """(samples, name) of each stretch with one label."""
+    for recording in session:
+        edges = np.flatnonzero(np.diff(recording.labels)) + 1
+        parts = np.split(recording.samples, edges), np.split(recording.labels, edges)
+        for samples, labels in zip(*parts, strict=True):
+            yield samples, recording.label_name(labels[0])
+
+
 def report(name):
     seconds, findings = 0.0, []
     for subject, (first, *later) in people(name):

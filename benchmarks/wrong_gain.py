@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 import emgp
-from electrodes import people
+from electrodes import people, trials
 from emgp.data.dataset import data_home
 
 SETS = ("3dc", "ciil", "intensity", "multiday", "myo-armband", "myo-readings", "unibo")
@@ -23,17 +23,12 @@ PEOPLE, ROUNDS = 4, 4
 UNSCORED_S, LONGEST_S = 0.5, 3
 
 
-def trials(session):
-    """(samples, label) of some stretches with one label: a rest before every two gestures."""
-    rests, gestures = [], []
-    for recording in session:
-        edges = np.flatnonzero(np.diff(recording.labels)) + 1
-        parts = np.split(recording.samples, edges), np.split(recording.labels, edges)
-        for samples, labels in zip(*parts, strict=True):
-            name = recording.label_name(labels[0])
-            if len(samples) > recording.rate:
-                trial = samples[: int(LONGEST_S * recording.rate)], name
-                (rests if name == "rest" else gestures).append(trial)
+def some_trials(session):
+    """(samples, name) of some trials: a rest before every two gestures."""
+    rate = session[0].rate
+    long = [(x[: int(LONGEST_S * rate)], name) for x, name in trials(session) if len(x) > rate]
+    rests = [trial for trial in long if trial[1] == "rest"]
+    gestures = [trial for trial in long if trial[1] != "rest"]
     picks = np.random.default_rng(0).choice(len(gestures), (ROUNDS, 2))
     return [
         trial
@@ -48,10 +43,10 @@ def without_grain(samples):
     return samples + grain * np.random.default_rng(0).uniform(-0.1, 0.1, samples.shape)
 
 
-def wrong(model, trials, factor, fresh):
+def wrong(model, played, factor, fresh):
     """The share of outputs that name a gesture that is not made."""
     stream, found = model.stream(), []
-    for samples, name in trials:
+    for samples, name in played:
         outputs = (model.stream() if fresh else stream).push(np.float32(factor * samples))
         named = np.array(model.task.names)[outputs.indices]
         mistaken = outputs.valid & (named != name) & (named != "rest")
@@ -60,7 +55,7 @@ def wrong(model, trials, factor, fresh):
 
 
 def rows(first, second):
-    exact = trials(second)
+    exact = some_trials(second)
     mistakes = {"Unit": exact, "Amplifier": [(without_grain(x), name) for x, name in exact]}
     for recipe in ("steady", "log-lda"):
         model = emgp.fit(recipe, first)

@@ -18,10 +18,10 @@ class BandVerdict {
   // Takes the bounds that this block sets on the gain, the gain that the converter's grain shows,
   // and how many electrodes are in use, and faulty. kElectrode means that the others are sound.
   Status update(GainBounds block, float by_grain, int used, int faulty) {
-    const bool flat = block.most == 0;
-    const bool idle = !flat && block.most * GainBounds::kFar < 1 && flickers();
     // A filter that has just started is quieter than any rest, so the first blocks are not kept.
     if (settling_ > 0) block.most *= GainBounds::kSlack;
+    const bool flat = block.most == 0;
+    const bool idle = !flat && block.most * GainBounds::kFar < 1 && flickers();
     GainBounds gain = gain_;
     if (!flat && !idle) gain.narrow(block);
     off_scale_ = gain.wrong();

@@ -21,7 +21,7 @@ _PRECISION = 1e-5  # as in cpp/grain.hpp
 _DEAF = 0.3  # of the median channel's range of log levels; sound ones have had 0.42 and more
 _ALIKE = 3  # times the median channel's level, beyond which a gain evens a channel out
 _WHITE = 1.64  # the bends of white noise are 1.73 times its steps
-_LEAST_RANGE = 10  # from an arm's rest to its peak, even if training showed only one of them
+_LEAST_RANGE = 16  # from an arm's rest to its peak, even if training showed only one of them
 
 
 @dataclass(frozen=True)
