@@ -182,6 +182,13 @@ def test_a_person_whom_the_default_split_cannot_use_is_named():
     assert "Subject bob lacks one side" in result.notes[0]
 
 
+def test_a_run_says_why_much_was_withheld():
+    alike = [replace(take, samples=noise(1500, seed=n)) for n, take in enumerate(takes(4))]
+    wary, plain = (emgp.run("lda", dataset=alike, options={"reject": r}) for r in (1, 0))
+    assert "most often with the status 'unsure'" in wary.notes[-1]
+    assert not any("withheld" in note for note in plain.notes)
+
+
 def test_the_end_of_one_recording_of_targets_is_scored():
     force = 1.5 + np.sin(np.arange(20_000) / 400)[:, None]
     result = emgp.run(

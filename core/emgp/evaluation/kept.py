@@ -27,6 +27,9 @@ def prediction_table(streams: Sequence[Scored]) -> Arrays:
             "piece_span": np.array([(piece.start, piece.stop) for piece in pieces]),
             "truth": scored.example.truth_at(prediction.times),
         }
+        status = prediction.spec.column("status")
+        if status is not None:
+            table["status"] = prediction.rows[:, status].astype(np.uint8)
         tables.append(table | scored.task.table(prediction.outputs))
     return {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
 

@@ -70,7 +70,7 @@ def sides_text(train: Mapping[str, Sequence[str]], test: Mapping[str, Sequence[s
     if not differing:
         if set() < set(test.get("repetition", ())) < set(train.get("repetition", ())):
             return "is tested on other repetitions of each class than it trains on."
-        return "is tested on the last quarter of each class, and trains on the rest."
+        return "is tested on the last quarter of its data, and trains on the rest."
     if "subject" in differing:
         differing = ["subject"]
     elif len(differing) > 1 and "repetition" in differing:  # it differs only by the way

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -16,6 +16,7 @@ import numpy as np
 from emgp.base.errors import EmgpError
 from emgp.base.files import as_path, check_replaceable, claimed, exists, replacing
 from emgp.data.dataset import natural
+from emgp.data.status import Status
 from emgp.evaluation.folds import Fold
 from emgp.evaluation.kept import Arrays
 from emgp.evaluation.overview import factor_values, fold_labels
@@ -35,6 +36,7 @@ from emgp.models.run_folder import (
 )
 
 FORMAT = 1
+_MUCH_WITHHELD = 0.2
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,7 +133,7 @@ class Result:
         """What a reader of the scores should know, about the data and about the models."""
         models = [*self.models.values(), *filter(None, [self.final])]
         of_models = [note for model in models for note in model.notes]
-        return list(dict.fromkeys([*self.about["notes"], *of_models]))
+        return list(dict.fromkeys([*self.about["notes"], *of_models, *_why_withheld(self.folds)]))
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -246,6 +248,20 @@ def describe_split(fold: Fold) -> dict[str, Any]:
         "test": factor_values(fold.test),
     }
     return {"name": fold.name, **subjects, "test_sessions": sessions, "factors": factors}
+
+
+def _why_withheld(folds: Sequence[FoldResult]) -> Iterator[str]:
+    """A sentence if enough outputs were withheld to explain a poor score."""
+    counts = np.zeros(len(Status))
+    for fold in folds:
+        if "status" in fold.predictions:
+            counts += np.bincount(fold.predictions["status"], minlength=len(Status))
+    total, counts[Status.OK] = counts.sum(), 0
+    if counts.sum() > _MUCH_WITHHELD * total:
+        yield (
+            f"The model withheld {counts.sum() / total:.0%} of its outputs in the test, most often "
+            f"with the status '{Status(int(counts.argmax())).name.lower()}'."
+        )
 
 
 def _plain(value: object) -> object:
