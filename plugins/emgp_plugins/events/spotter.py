@@ -21,7 +21,7 @@ _CELLS = 2  # of a chain, for each frame that its gesture usually takes
 _PACES = (-1.6, -0.7, -1, -2, -3)
 _START, _CHANGE = -5, -3
 _BEFORE_MS, _AFTER_MS, _PATIENCE_MS = 320, 120, 240
-_CLEAR, _TRUST, _MEMORY = 0.4, 3, 30
+_CLEAR, _TRUST, _MEMORY = 0.5, 3, 30
 _SOME_LEAD = 50.0
 
 
