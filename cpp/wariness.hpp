@@ -1,4 +1,5 @@
-// The chance that a movement is none of the trained gestures.
+// The chance that a movement is none of the trained gestures. The ONNX plugin's follow.py restates
+// what it does when frozen.
 #pragma once
 
 #include "elementary.hpp"

@@ -103,6 +103,7 @@ struct Format {
         lengths(builder.integers(neighbours + 1, 1, kLongestCode)) {
     const int32_t* identity = builder.integers(5, INT32_MIN, INT32_MAX);  // rate and digest
     if (!builder.ok()) return;
+    for (int i = 0; i < per_word; ++i) ones |= 1u << i * bits;
     Writer writer(setup);
     writer.put(kMagic, 32);
     const int fields[] = {kVersion, channels, codes, key_interval};
@@ -131,14 +132,14 @@ struct Format {
     return most(kSetupBytes, kHeaderBytes + payload + kChecksumBytes);
   }
 
+  // It compares all the tokens of a word at once: taking 1 from each field of their difference
+  // first sets a clear top bit in the field that is zero.
   int symbol_of(int previous, int token) const {
     const int32_t* row = table + previous * row_words;
-    const uint32_t mask = (1u << bits) - 1;
-    for (int symbol = 0; symbol < neighbours;) {
-      uint32_t word = *row++;
-      for (int i = 0; i < per_word; ++i, ++symbol, word >>= bits) {
-        if (int(word & mask) == token) return least(symbol, neighbours);
-      }
+    const uint32_t tokens = ones * uint32_t(token), tops = ones << (bits - 1);
+    for (int word = 0; word < row_words; ++word) {
+      const uint32_t apart = uint32_t(row[word]) ^ tokens, found = (apart - ones) & ~apart & tops;
+      if (found) return least(word * per_word + __builtin_ctz(found) / bits, neighbours);
     }
     return neighbours;
   }
@@ -152,6 +153,7 @@ struct Format {
   const int32_t* table;    // (codes, row_words): the neighbours, first in the lowest bits
   const int32_t* lengths;  // of each symbol's code word
   uint8_t setup[kSetupBytes] = {};
+  uint32_t ones = 0;  // a word of the table with 1 in each field
   uint32_t seed = 0;  // of every packet's checksum
   uint32_t words[kMostNeighbours + 1] = {};
   uint8_t by_word[kMostNeighbours + 1] = {};
