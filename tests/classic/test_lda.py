@@ -113,7 +113,7 @@ def test_it_is_as_accurate_as_the_plain_baseline(name, people, real):
 @pytest.mark.parametrize(
     ("change", "filtered"),
     [
-        (lambda x: np.round(5 * x - 1), False),
+        (lambda x: np.round(x - 0.5), False),
         (lambda x: x + 512, True),
         (lambda x: x - 512, True),
         (lambda x: x + np.linspace(-50, 50, len(x))[:, None], True),
@@ -130,6 +130,17 @@ def test_only_offset_and_drift_are_filtered_out(change, filtered):
     stage.fit(data)
     expected = emgp.create("preprocessors", "bandpass:low_hz=20:high_hz=500").bind(spec).run(frames)
     np.testing.assert_array_equal(stage.run(frames), expected if filtered else frames)
+
+
+@pytest.mark.parametrize("step", [1, 0.03])
+def test_a_later_offset_is_taken_off_in_whole_steps(step):
+    spec, rng = emgp.Spec.signal(1000, 8), np.random.default_rng(0)
+    frames = np.float32(step * np.round(rng.standard_normal((5000, 8))))
+    example = emgp.Example(frames, spec, np.zeros(len(frames), np.int16), 1000)
+    stage = BandpassIfNeeded(500).bind(spec)
+    stage.fit(emgp.TrainingData([example], [], CLASSES))
+    moved = np.float32(frames + step * np.arange(-20, 20, 5))
+    np.testing.assert_allclose(stage.run(moved)[1000:], frames[1000:], atol=1e-5)
 
 
 def test_the_filter_keeps_a_stages_promises():

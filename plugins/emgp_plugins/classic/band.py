@@ -7,40 +7,68 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from emgp import Op, TrainingData, ops
+from emgp import Op, Spec, TrainingData, ops
 from emgp_plugins.preprocessors.filters import Bandpass
 
 _LOW_HZ = 20
+_OFFSET_MS = 100
+_FINEST = 1e-6  # of the root mean square: the step of a signal that shows none
+_NO_FRACTION = 1.5 * 2**23  # float32 rounds a sum of this size to a whole number
 
 
 class BandpassIfNeeded(Bandpass):
     """A low-pass at `high_hz`, and a band-pass only if offset and drift swamp the training signal.
 
     Hudgins' counts have no threshold. In a converter's own counts, weak signal often repeats a
-    value or touches zero, so they fall with the effort; a high-pass takes that away.
+    value or touches zero, so they fall with the effort; a high-pass takes that away. Without one,
+    an offset that training did not have is taken off in whole steps of the converter.
     """
 
-    fitted = ("needed",)
+    fitted = ("needed", "offsets", "steps")
 
     def __init__(self, high_hz: float) -> None:
         super().__init__(_LOW_HZ, high_hz)
         self.needed = np.array(True)
 
+    def build(self, spec: Spec) -> Spec:
+        self.offsets, self.steps = np.zeros(spec.width), np.ones(spec.width)
+        return super().build(spec)
+
     def fit(self, data: TrainingData) -> None:
-        high_pass = Bandpass(_LOW_HZ, inf).bind(self.input).reusable()
+        high_pass, width = Bandpass(_LOW_HZ, inf).bind(self.input).reusable(), self.input.width
         power = fast = 0.0
+        sums, counts, steps = np.zeros(width), np.zeros(width), np.full(width, inf)
         for example in data.train:
-            power += _energy(example.frames)
-            fast += _energy(high_pass(example.frames))
+            frames, changes = example.frames, abs(np.diff(example.frames, axis=0))
+            power += _energy(frames)
+            fast += _energy(high_pass(frames))
+            sums += np.nansum(frames, axis=0, dtype=float)
+            counts += np.isfinite(frames).sum(axis=0)
+            steps = np.minimum(steps, changes.min(axis=0, where=changes > 0, initial=inf))
         self.needed = np.array(fast < power / 2)
+        finest = _FINEST * np.sqrt(power / max(counts.sum(), 1))
+        self.offsets = sums / counts.clip(min=1)
+        self.steps = np.where(steps < inf, steps.clip(min=finest), 1)
 
     def lower(self) -> Op:
         if self.needed:
             return super().lower()
+        centred = ops.parallel([ops.chain(), self._correction()], "add")
         if self.high_pass_only:
-            return ops.chain()
-        rate = float(self.input.rate)
-        return ops.biquads(signal.butter(self.order, self.high_hz, fs=rate, output="sos"))
+            return centred
+        low_pass = signal.butter(self.order, self.high_hz, fs=float(self.input.rate), output="sos")
+        return ops.chain(centred, ops.biquads(low_pass))
+
+    def _correction(self) -> Op:
+        """The whole steps that bring each channel's recent mean back to its mean in training."""
+        ones = np.ones(self.input.width)
+        return ops.chain(
+            ops.affine(1 / self.steps, -self.offsets / self.steps),
+            ops.ema(ones / self.input.frames(_OFFSET_MS)),
+            ops.affine(ones, _NO_FRACTION),
+            ops.affine(ones, -_NO_FRACTION),
+            ops.affine(-self.steps, 0),
+        )
 
     def notes(self) -> list[str]:
         if not self.needed:
