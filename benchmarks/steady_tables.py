@@ -18,7 +18,7 @@ from support import by_repetition, repetitions
 
 SCORES = ("accuracy", "false_transitions_per_s", "lasting_label_ms")
 SMOOTHERS = ("median", "majority", "ema")
-ABLATIONS = ("bands=1", "whiten=0", "onsets=0", "drift=0", "sticky=0", "odds=1")
+ABLATIONS = ("bands=1", "whiten=0", "onsets=0", "releases=0", "drift=0", "sticky=0", "odds=1")
 
 
 def row(name, *cells):
