@@ -4,6 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.experiment import Experiment
 from emgp.evaluation.folds import split
 from emgp.evaluation.scored import measure
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import by_repetition, repetitions
 
 SCORES = ("accuracy", "false_transitions_per_s", "lasting_label_ms")
