@@ -76,7 +76,8 @@ def command(
 def _lines(figures: dict[str, Any]) -> list[str]:
     """Each sentence whose figures were all measured and are not yet said, and then the others."""
     in_kib = {name: value / 1024 for name, value in figures.items() if name.endswith("_bytes")}
-    lines, said = [], set()
+    lines: list[str] = []
+    said: set[str] = set()
     for line in _LINES:
         names = {name for _, name, _, _ in Formatter().parse(line) if name}
         if names <= figures.keys() - said:
