@@ -145,4 +145,5 @@ class Follow(PhaseScores):
 
     def _stiffness(self, centres: Array) -> Array:
         gestures = self.shown & (np.arange(self.classes) != self.rest)
-        return np.linalg.inv(covariance_of_moves(centres, gestures, float(self.purity)))
+        covariance = covariance_of_moves(centres, gestures, float(self.purity))
+        return np.asarray(np.linalg.inv(covariance), float)
