@@ -53,8 +53,8 @@ def from_levels(levels: Floats) -> Trained:
     quiet, usual, loud = np.quantile(levels, [0.02, 0.5, 0.99], axis=0)
     floor = np.quantile(quiet, 0.25)
     ordered, channels = np.sort(levels, axis=1), levels.shape[1]
-    rest = np.quantile(ordered[:, channels // 2], 0.02)
-    peak = np.quantile(ordered[:, (channels - 1) // 2], 0.99)
+    rest = float(np.quantile(ordered[:, channels // 2], 0.02))
+    peak = float(np.quantile(ordered[:, (channels - 1) // 2], 0.99))
     return Trained(
         quiet=floor,
         usual=np.median(usual),
