@@ -59,12 +59,13 @@ def test_playback_gives_predicts_decisions_through_bursts_a_stall_and_losses(tmp
     samples, made = performance(2100), np.arange(2100)
     stamps = np.ceil(made / 120) * 0.12  # a radio's bursts, stamped as they reach the computer
     stamps[240:720] = stamps[719]  # a stall, and its backlog
-    kept = np.setdiff1d(made, [255, 256, 257, 900, *range(1201, 1561)])
+    # The first loss spans the counter's second wrap, by which its range has been seen.
+    kept = np.setdiff1d(made, [511, 512, 513, 900, *range(1201, 1561)])
     board = shim.BoardIds.CYTON_WIFI_BOARD.value
     with played(tmp_path / "a.tsv", board, samples[kept], kept % 256, stamps[kept]) as source:
         listener = Listener(decoder(), source)
         listener.run()
-    samples[[255, 256, 257, 900]] = np.nan
+    samples[[511, 512, 513, 900]] = np.nan
     listener.assert_predicted(np.delete(samples, range(1201, 1561), axis=0), gaps=(1201,))
 
 
