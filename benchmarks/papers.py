@@ -29,6 +29,11 @@ LEVELLED = {
 }
 ENVELOPES = {"recipe": "spar:tokenizer=log-rms", "grids.decoders.recipe": "spar:tokenizer=log-rms"}
 FIRST_DAY = {"dataset": "longterm-myo", "sessions": 1, "protocol": "within-session"}
+CYCLES = {
+    "dataset": "simulated-grid:subjects=3:repetitions=4:cycle_ms=1000",
+    "options.decoder": "linear",  # its probes use no decoder
+    "grids.retrieval.options.codes": 1024,
+}
 OTB = {"dataset": "otb", "data": data_home() / "formats" / "otb"}
 
 # For each run, the grids that it keeps (all, if none is named) and its changes to the study's file.
@@ -54,6 +59,7 @@ RUNS = {
         "longterm-myo-variants": ([*VARIANTS, "retrieval"], FIRST_DAY | LEVELLED),
         "myo-leap": (["decoders", "retrieval"], ENVELOPES),
         "ninapro-db1": (["decoders", "retrieval"], ENVELOPES),
+        "simulated-grid": (["retrieval", "histories"], CYCLES),
     },
 }
 
