@@ -103,9 +103,9 @@ def command(
 
 def _end_as_on_ctrl_c(stack: ExitStack) -> None:
     """So that a termination or a closed terminal also sends a stop, and saves what was learned."""
-    for ending in signal.Signals:
-        is_fatal = signal.getsignal(ending) == signal.SIG_DFL  # which under nohup it is not
-        if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and is_fatal:
+    names = "SIGTERM", "SIGHUP", "SIGBREAK"
+    for ending in (known for known in signal.Signals if known.name in names):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # which under nohup it is not
             signal.signal(ending, signal.default_int_handler)
             stack.callback(signal.signal, ending, signal.SIG_DFL)
 
