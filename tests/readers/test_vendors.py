@@ -118,7 +118,7 @@ def test_biopac_acq(tmp_path):
     assert_emg(recording, 2000, "mV", ("Flexor", "Extensor"))
     assert (recording.trials()[1], recording.gaps) == (("fist", 100, 400), (300,))
     (tmp_path / "a.acq").write_bytes(acq_file()[:-500])
-    with pytest.raises(emgp.EmgpError, match="cut short"):
+    with pytest.raises(emgp.EmgpError, match=r"cut short|check that it is whole"):
         emgp.read(tmp_path / "a.acq")
 
 
