@@ -41,10 +41,8 @@ def people(name):
 def trials(session):
     """(samples, name) of each stretch with one label."""
     for recording in session:
-        edges = np.flatnonzero(np.diff(recording.labels)) + 1
-        parts = np.split(recording.samples, edges), np.split(recording.labels, edges)
-        for samples, labels in zip(*parts, strict=True):
-            yield samples, recording.label_name(labels[0])
+        for label, start, stop in recording.trials():
+            yield recording.samples[start:stop], recording.label_name(label)
 
 
 def report(name):

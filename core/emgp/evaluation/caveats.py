@@ -8,6 +8,7 @@ from itertools import pairwise
 from emgp.base.errors import EmgpError
 from emgp.base.numbers import listed
 from emgp.data.classes import Classes
+from emgp.data.cues import REST
 from emgp.data.dataset import Session
 from emgp.evaluation.calibrating import divided
 from emgp.evaluation.clips import Clip, shuffled, trial_names
@@ -122,7 +123,7 @@ def _starts_inside_a_gesture(clip: Clip) -> bool:
     if clip.start == 0:
         return False
     around = Clip(clip.recording, clip.start - 1, clip.start + 1)
-    gestures = {name.lower() for name in Classes.survey(around.part).values()} - {"rest"}
+    gestures = {name.lower() for name in Classes.survey(around.part).values()} - {REST}
     return bool(gestures) and len(list(trial_names(around))) == 1
 
 

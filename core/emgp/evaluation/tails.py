@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from emgp.data.cues import REST
 from emgp.evaluation.clips import trial_names
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import Fold, Portion
@@ -24,7 +25,7 @@ def without_tails(fold: Fold, corpus: Corpus) -> Fold:
     gestures = {
         str(label): name
         for label, name in zip(task.labels, task.names, strict=False)
-        if name.lower() != "rest"
+        if name.lower() != REST
     }
     if not gestures or not any(portion.cuts for portion in fold.test):
         return fold

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
-from itertools import chain
 
 import numpy as np
 
 from emgp import Classes, Example, NativeStage, Op, Spec, TrainingData, ops
-from emgp.base import Shelf
 from emgp.models import ClassStatistics, activity, settled_targets
 from emgp_plugins.adaptation.placement import Placement, extent, turning_axis
 from emgp_plugins.adaptation.search import FEWEST_CHANNELS, GESTURES_FOR_A_MOVE, Search
@@ -89,8 +87,7 @@ class Tracking(NativeStage):
         if not can_move or self.input.width > _MOST_CHANNELS or not isinstance(data.task, Classes):
             return
         stage = activity(self.input)
-        seen = data.through(stage)
-        examples = Shelf(chain(seen.train, seen.validation))
+        examples = data.through(stage).pooled().kept().train
         source = ClassStatistics.of(examples, data.task.size, stage.output.width)
         levels = source.means[:, ::4].mean(axis=1)
         gestures = source.counts > 0
