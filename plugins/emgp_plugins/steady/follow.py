@@ -84,10 +84,8 @@ class Follow(PhaseScores):
         self.basis = eigh(wanted, states.covariance + ridge * np.eye(width))[1][:, -_WIDEST:]
         self.means, self.gain = means @ self.basis, louder @ self.basis
 
-        holds, classes = holds_of(data.train)
-        if len(holds):
-            places = (holds - self.origin) @ self.basis
-            self.purity = np.array(purity(places, classes, self._gestures().centres))
+        if self._follows:
+            self._fit_purity(data)
 
     def realign(self, change: tuple[ClassStatistics, ClassStatistics] | None) -> None:
         """Follows a calibration's change from the training statistics of its input to new ones,
@@ -107,7 +105,7 @@ class Follow(PhaseScores):
         gestures, basis = self._gestures(), self.basis @ self.mixing
         if self.input.width > _WIDEST:  # it is then the largest part of a chip's flash
             basis = ops.halves(basis).astype(np.float64)
-        kept = _KEPT_HOLDS if self.follow and self.classes <= _MOST_CLASSES else 0
+        kept = _KEPT_HOLDS if self._follows else 0
         stiffness = self._stiffness(gestures.centres) if kept else np.empty(0)
         return ops.chain(
             ops.dense(basis, -self.origin @ basis),
@@ -123,9 +121,19 @@ class Follow(PhaseScores):
         if not self.shown.all():
             lacking = ", ".join(str(index + 1) for index in np.flatnonzero(~self.shown))
             notes.append(f"Class number {lacking} has no valid training signal: it is never named.")
-        if self.follow and self.classes > _MOST_CLASSES:
+        if self.follow and not self._follows:
             notes.append(f"With over {_MOST_CLASSES} classes, the model does not follow drift.")
         return notes
+
+    @property
+    def _follows(self) -> bool:
+        return self.follow and self.classes <= _MOST_CLASSES
+
+    def _fit_purity(self, data: TrainingData) -> None:
+        holds, classes = holds_of(data.train)
+        if len(holds):
+            places = (holds - self.origin) @ self.basis
+            self.purity = np.array(purity(places, classes, self._gestures().centres))
 
     def _gestures(self) -> ops.Gestures:
         phases, rest = len(self.phases_ms) + 1, int(self.rest)
