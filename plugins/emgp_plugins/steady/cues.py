@@ -38,12 +38,12 @@ class Cues:
 
     def in_states(self, example: Example, by_class: Discriminant | None) -> Example:
         """The example with a state for each frame, or -1."""
-        return _labelled(example, self._states(example, by_class, self._release))
+        return labelled(example, self._states(example, by_class, self._release))
 
     def in_classes(self, example: Example, by_class: Discriminant | None) -> Example:
         """The example with a class for each frame, in which rest is only the still arm."""
         states = self._states(example, by_class, -1)
-        return _labelled(example, np.where(states < 0, -1, states % self.classes))
+        return labelled(example, np.where(states < 0, -1, states % self.classes))
 
     @property
     def _release(self) -> int:
@@ -75,6 +75,12 @@ class Cues:
         return states
 
 
+def labelled(example: Example, labels: Labels) -> Example:
+    """The example with `labels` `(frames,)` as its truth, which is then at the frames' rate."""
+    spec = replace(example.spec, start=Fraction(0))
+    return replace(example, spec=spec, truth=labels, rate=float(spec.rate), pieces=())
+
+
 def runs(labels: Labels) -> list[tuple[int, int]]:
     """The `(start, stop)` of each stretch of one value in `labels` `(frames,)`."""
     return list(pairwise([*np.flatnonzero(np.diff(labels, prepend=-2)).tolist(), len(labels)]))
@@ -83,8 +89,3 @@ def runs(labels: Labels) -> list[tuple[int, int]]:
 def _lasts(votes: NDArray[np.bool_]) -> int:
     """The length of the start in which true outnumbers false the most."""
     return int(np.append(0, np.where(votes, 1, -1).cumsum()).argmax())
-
-
-def _labelled(example: Example, labels: Labels) -> Example:
-    spec = replace(example.spec, start=Fraction(0))
-    return Example(example.frames, spec, labels, float(spec.rate))

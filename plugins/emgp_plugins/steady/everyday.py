@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from scipy.ndimage import maximum_filter1d
 from emgp import Example, TrainingData
 from emgp.models import Array, settled_targets
 from emgp.stages import Lazy
+from emgp_plugins.steady.cues import labelled
 
 _BLOCK_MS = 500
 _CLEAR_MS = 3000  # of any gesture: the pauses between cues hold their starts and tails
@@ -47,8 +47,7 @@ def split_off_everyday(data: TrainingData, rest: int, louder: Array) -> tuple[Tr
         (means, _, clear), truth = _blocks(example, rest), settled_targets(example, 0)
         moves = clear & (means @ louder > limits[example.subject])
         truth[np.flatnonzero(moves.repeat(example.spec.frames(_BLOCK_MS)))] = -1
-        spec = replace(example.spec, start=Fraction(0))
-        return replace(example, spec=spec, truth=truth, rate=float(spec.rate), pieces=())
+        return labelled(example, truth)
 
     return replace(data, train=Lazy(lambda: map(still, data.train))), _clusters(moving, louder)
 
