@@ -19,10 +19,11 @@ def probes(samples: NDArray[Any]) -> NDArray[Any]:
 def saturated(samples: NDArray[Any]) -> NDArray[np.bool_]:
     """Whether each channel of `(time, channels)` spends half of its time at its two rails."""
     some = probes(samples)
-    low, high = some.min(axis=0).astype(float), some.max(axis=0).astype(float)
-    at_low, at_high = (some == low).mean(axis=0), (some == high).mean(axis=0)
+    rows = np.ascontiguousarray(some.T)  # NumPy is slow down the columns of a narrow array
+    low, high = rows.min(axis=1), rows.max(axis=1)
+    at_low, at_high = (rows == low[:, None]).mean(axis=1), (rows == high[:, None]).mean(axis=1)
     at_rails = (np.minimum(at_low, at_high) > 0.1) & (at_low + at_high > 0.5) & (len(some) >= 32)
     # A quiet channel also sits at two values, but those are one step of the converter apart.
     steps = np.diff(np.unique(some[:64]).astype(float))
-    wide = high - low > 16 * np.fmin.reduce(steps, initial=np.inf)
+    wide = high.astype(float) - low > 16 * np.fmin.reduce(steps, initial=np.inf)
     return np.asarray(wide & at_rails)
