@@ -17,8 +17,10 @@ SOS = signal.butter(4, [20, 400], "bandpass", fs=1000, output="sos")
 
 
 @cache
-def lda(step_ms):
-    recipe = emgp.create("recipes", "lda", options={"step_ms": step_ms, **BAND})
+def lda(step_ms, filtered):
+    """With no band-pass it takes off offsets, which the peer does not."""
+    options = {"step_ms": step_ms} | (BAND if filtered else {})
+    recipe = emgp.create("recipes", "lda", options=options)
     return emgp.Model.of("lda", recipe, CLASSES, Signal(RING), recipe.fit(RING, noise_data(RING)))
 
 
@@ -45,30 +47,37 @@ def classifier():
     return LinearDiscriminantAnalysis().fit(hudgins(windows), np.arange(len(windows)) % 3)
 
 
-@pytest.mark.parametrize("step_ms", [100, 200])
-def test_lda_update(race, step_ms):
+@pytest.mark.parametrize(
+    ("step_ms", "filtered"),
+    [(100, True), (200, True), (100, False), (200, False)],
+    ids=["100", "200", "100-unfiltered", "200-unfiltered"],
+)
+def test_lda_update(race, step_ms, filtered):
     """New samples in, the label of the last 200 ms out."""
-    chunk, stream = noise(step_ms), lda(step_ms).stream()
+    chunk, stream = noise(step_ms), lda(step_ms, filtered).stream()
     state, window = np.zeros((len(SOS), 2, 8)), np.zeros((200, 8))
 
     def peer():
         nonlocal state, window
-        filtered, state = signal.sosfilt(SOS, chunk, axis=0, zi=state)
-        window = np.concatenate([window[step_ms:], filtered])
+        new = chunk
+        if filtered:
+            new, state = signal.sosfilt(SOS, chunk, axis=0, zi=state)
+        window = np.concatenate([window[step_ms:], new])
         return classifier().predict(hudgins(window)[None])
 
     race(lambda: stream.push(chunk).labels, peer, 100, rounds=200)
 
 
-def test_lda_on_ten_minutes(race):
+@pytest.mark.parametrize("filtered", [True, False], ids=["filtered", "unfiltered"])
+def test_lda_on_ten_minutes(race, filtered):
     samples = noise(600_000)
 
     def peer():
-        filtered = signal.sosfilt(SOS, samples, axis=0)
-        windows = np.lib.stride_tricks.sliding_window_view(filtered, 200, axis=0)[::100]
+        passed = signal.sosfilt(SOS, samples, axis=0) if filtered else samples
+        windows = np.lib.stride_tricks.sliding_window_view(passed, 200, axis=0)[::100]
         return classifier().predict(hudgins(windows.swapaxes(1, 2)))
 
-    race(lambda: lda(100).predict(samples).labels, peer, 10, rounds=6)
+    race(lambda: lda(100, filtered).predict(samples).labels, peer, 10, rounds=6)
 
 
 def fastest(work, rounds=15):

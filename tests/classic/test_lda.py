@@ -132,11 +132,13 @@ def test_only_offset_and_drift_are_filtered_out(change, filtered):
     np.testing.assert_array_equal(stage.run(frames), expected if filtered else frames)
 
 
-@pytest.mark.parametrize("step", [1, 0.03])
+@pytest.mark.parametrize("step", [1, 0.03, np.linspace(0.02, 0.04, 8)], ids=["1", "0.03", "uneven"])
 def test_a_later_offset_is_taken_off_in_whole_steps(step):
     spec, rng = emgp.Spec.signal(1000, 8), np.random.default_rng(0)
     frames = np.float32(step * np.round(rng.standard_normal((5000, 8))))
-    example = emgp.Example(frames, spec, np.zeros(len(frames), np.int16), 1000)
+    training = frames.copy()
+    training[700] += 0.1 * step  # a sample that was mended lies between the converter's values
+    example = emgp.Example(training, spec, np.zeros(len(frames), np.int16), 1000)
     stage = BandpassIfNeeded(500).bind(spec)
     stage.fit(emgp.TrainingData([example], [], CLASSES))
     moved = np.float32(frames + step * np.arange(-20, 20, 5))

@@ -8,7 +8,7 @@ import emgp
 from emgp import ops
 from emgp.ops.program import Machine, Op, instruction_sets
 from references.boundaries import match_boundaries
-from support import noise
+from support import assert_same_everywhere, noise
 
 pytestmark = pytest.mark.native
 
@@ -18,6 +18,36 @@ def test_ema_is_a_first_order_filter(length, width, alpha):
     x = noise(length, width)
     expected = signal.lfilter([alpha], [1, alpha - 1], x, axis=0) if length else x
     np.testing.assert_allclose(emgp.kernels.ema(x, alpha), expected, atol=1e-5)
+
+
+@given(st.integers(1, 40), st.floats(0.01, 1), st.sampled_from([1, 0.03, 1e-8]))
+def test_recentre_takes_off_the_whole_steps_nearest_to_the_mean(width, alpha, step):
+    centres, steps = np.linspace(-1, 1, width), step * np.linspace(1, 2, width)
+    x = np.float32(noise(300, width) + np.linspace(-20, 20, width))
+    x[100:130, 0], x[200, -1] = np.nan, np.inf
+    op = ops.recentre(alpha, centres, steps)
+    found = op.start(width).push(x)
+    np.testing.assert_array_equal(np.isfinite(found), np.isfinite(x))
+    for channel, valid in enumerate(np.isfinite(x).T):
+        own, size = x[valid, channel].astype(float), steps[channel]
+        mean = signal.lfilter([alpha], [1, alpha - 1], own - centres[channel])
+        taken = own - found[valid, channel]
+        assert abs(taken - mean).max() < size / 2 + 1e-4
+        np.testing.assert_allclose(taken, size * np.round(taken / size), atol=1e-5)
+    assert_same_everywhere(op, np.where(np.isinf(x), np.nan, x))
+
+
+def test_recentre_recovers_from_the_largest_floats():
+    x = np.float32([[3e38], [-3e38], [1.5e38], [-1.5e38], *[[5]] * 100])
+    assert ops.recentre(0.9, [0], [1]).start(1).push(x)[-1] == 0
+
+
+def test_recentre_rounds_as_numpy_does():
+    x = np.float32([[0.5, 1.5, 2.5, 0.49999997, 2**22 + 0.5, 2**23 - 0.5, 2**23 + 1, 3e9]])
+    x = np.hstack([x, -x])
+    for name in instruction_sets():
+        machine = ops.recentre(1, np.zeros(16), np.ones(16)).start(16, name)
+        np.testing.assert_array_equal(machine.push(x), x - np.round(x))
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f8", ">f4"])

@@ -37,6 +37,7 @@ from .operations import guard as guard
 from .operations import halves as halves
 from .operations import norm as norm
 from .operations import parallel as parallel
+from .operations import recentre as recentre
 from .operations import reorder as reorder
 from .operations import resample as resample
 from .operations import rolling as rolling

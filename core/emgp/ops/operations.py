@@ -131,6 +131,17 @@ def ema(alpha: ArrayLike) -> Op:
     return Op("ema", (floats(alpha),))
 
 
+def recentre(alpha: float, centres: ArrayLike, steps: ArrayLike) -> Op:
+    """Brings each channel's recent mean back to its entry in `centres`, in whole `steps`.
+
+    Both are `(width,)`, in the signal's unit. The mean is an exponential moving average, which
+    starts at the centre and gives the newest frame the weight `alpha`.
+    """
+    sizes = np.asarray(steps, np.float64)
+    scale, shift = 1 / sizes, -np.asarray(centres, np.float64) / sizes
+    return Op("recentre", (float(alpha), floats(sizes), floats(scale), floats(shift)))
+
+
 def conv(
     weight: ArrayLike,
     bias: ArrayLike,

@@ -9,11 +9,12 @@ from scipy import signal
 
 from emgp import Op, Spec, TrainingData, ops
 from emgp_plugins.preprocessors.filters import Bandpass
+from emgp_plugins.preprocessors.sound import grains
 
 _LOW_HZ = 20
 _OFFSET_MS = 100
+_BLOCK = 64  # samples, among which the converter's step is looked for
 _FINEST = 1e-6  # of the root mean square: the step of a signal that shows none
-_NO_FRACTION = 1.5 * 2**23  # float32 rounds a sum of this size to a whole number
 
 
 class BandpassIfNeeded(Bandpass):
@@ -39,36 +40,27 @@ class BandpassIfNeeded(Bandpass):
         power = fast = 0.0
         sums, counts, steps = np.zeros(width), np.zeros(width), np.full(width, inf)
         for example in data.train:
-            frames, changes = example.frames, abs(np.diff(example.frames, axis=0))
+            frames = example.frames
             power += _energy(frames)
             fast += _energy(high_pass(frames))
             sums += np.nansum(frames, axis=0, dtype=float)
             counts += np.isfinite(frames).sum(axis=0)
-            steps = np.minimum(steps, changes.min(axis=0, where=changes > 0, initial=inf))
+            if len(frames) >= _BLOCK:
+                blocks = frames[: len(frames) // _BLOCK * _BLOCK].reshape(-1, _BLOCK, width)
+                steps = np.minimum(steps, grains(blocks))
         self.needed = np.array(fast < power / 2)
         finest = _FINEST * np.sqrt(power / max(counts.sum(), 1))
         self.offsets = sums / counts.clip(min=1)
-        self.steps = np.where(steps < inf, steps.clip(min=finest), 1)
+        self.steps = np.where(steps < inf, steps, 0).clip(min=finest or 1)
 
     def lower(self) -> Op:
         if self.needed:
             return super().lower()
-        centred = ops.parallel([ops.chain(), self._correction()], "add")
+        centred = ops.recentre(1 / self.input.frames(_OFFSET_MS), self.offsets, self.steps)
         if self.high_pass_only:
             return centred
         low_pass = signal.butter(self.order, self.high_hz, fs=float(self.input.rate), output="sos")
         return ops.chain(centred, ops.biquads(low_pass))
-
-    def _correction(self) -> Op:
-        """The whole steps that bring each channel's recent mean back to its mean in training."""
-        ones = np.ones(self.input.width)
-        return ops.chain(
-            ops.affine(1 / self.steps, -self.offsets / self.steps),
-            ops.ema(ones / self.input.frames(_OFFSET_MS)),
-            ops.affine(ones, _NO_FRACTION),
-            ops.affine(ones, -_NO_FRACTION),
-            ops.affine(-self.steps, 0),
-        )
 
     def notes(self) -> list[str]:
         if not self.needed:

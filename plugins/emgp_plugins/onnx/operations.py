@@ -217,6 +217,12 @@ def ema(x: Tensor, memory: Memory, alpha: Array) -> Tensor:
 
 
 @_operation
+def recentre(x: Tensor, memory: Memory, alpha: float, steps: Array, *to_steps: Array) -> Tensor:
+    offsets = ema(affine(x, memory, *to_steps), memory, np.array(alpha))
+    return x - offsets.round() * _tensor(steps)
+
+
+@_operation
 def rolling(x: Tensor, memory: Memory, prior: int, horizon: int) -> Tensor:
     valid, zero = x.isfinite(), torch.zeros_like(x[:1])
     share = 1 / (prior + _count(valid, torch.zeros_like(valid), memory)).clamp(max=horizon)

@@ -92,21 +92,25 @@ def from_raw(levels: Floats, bends: Floats, blocks: Floats) -> Trained:
     )
 
 
-def common_grain(streams: Iterable[Floats]) -> float:
-    """The converter's step in the raw blocks of each stream, or 0 if they show none or differ.
+def grains(blocks: Floats, *, pooled: bool = False) -> Floats:
+    """The converter's step in raw blocks, or infinity where they show none.
 
-    As in cpp/grain.hpp, it is a finest step between samples that comes often.
+    As in cpp/grain.hpp, it is a finest step between samples that comes often. The result is
+    `(channels,)`, or a single number if the channels are `pooled`.
     """
-    grains = []
-    for blocks in filter(len, streams):
-        steps = abs(np.diff(blocks, axis=1))
-        real = steps > _PRECISION * abs(blocks[:, 1:])
-        finest = np.min(steps, axis=(1, 2), where=real, initial=inf)
-        grain = np.quantile(finest, 0.1, method="lower")
-        alike = np.isclose(finest, grain, rtol=0.1, atol=0)
-        if grain < inf and alike.sum() > max(0.1 * len(finest), 2):
-            grains.append(float(grain))
-    return min(grains) if grains and max(grains) < 3.5 * min(grains) else 0
+    steps = abs(np.diff(blocks, axis=1))
+    real = steps > _PRECISION * abs(blocks[:, 1:])
+    finest = np.min(steps, axis=(1, 2) if pooled else 1, where=real, initial=inf)
+    grain = np.quantile(finest, 0.1, axis=0, method="lower")
+    alike = np.isclose(finest, grain, rtol=0.1, atol=0).sum(axis=0)
+    return np.where(alike > max(0.1 * len(finest), 2), grain, inf)
+
+
+def common_grain(streams: Iterable[Floats]) -> float:
+    """The converter's step in the raw blocks of each stream, or 0 if they show none or differ."""
+    each = (float(grains(blocks, pooled=True)) for blocks in streams if len(blocks))
+    found = [grain for grain in each if grain < inf]
+    return min(found) if found and max(found) < 3.5 * min(found) else 0
 
 
 def deaf(levels: Floats) -> NDArray[np.bool_]:
