@@ -101,7 +101,7 @@ def test_an_interruption_loses_no_trial_and_is_no_failure(tmp_path, mishap):
     elif mishap == "gap":
         sitting.feed(replace(last, gap=True, lost=500))
     elif mishap == "late":
-        backlog = Arrival(np.tile(last.samples, (20, 1)), last.stamp - 1, last.at)
+        backlog = Arrival(np.tile(last.samples, (20, 1)), last.at - 1, last.at)
         assert sitting.feed(backlog).state == "no signal"
     else:
         if mishap == "close":

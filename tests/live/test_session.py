@@ -18,8 +18,8 @@ HEADER = emgp.Recording(SILENCE, 3000)
 
 def packets(samples, size=300, delay=lambda n: 0.0):
     for start in range(0, len(samples), size):
-        stamp = (start + size) / 3000
-        yield Arrival(samples[start : start + size], stamp, stamp + delay(start // size))
+        due = (start + size) / 3000
+        yield Arrival(samples[start : start + size], due, due + delay(start // size))
 
 
 def decode(arrivals, model=None, header=HEADER):
@@ -69,15 +69,10 @@ def test_a_stall_withdraws_the_gesture_once_and_the_backlog_gives_none():
     lines = decode(arrivals)
     statuses = [line["status"] for line in lines]
     assert statuses[124:127] == ["ok", "no signal", "late"]
-    assert (statuses.count("no signal"), statuses.count("late")) == (1, 200)
+    assert (statuses.count("no signal"), statuses.count("late")) == (1, 188)  # 0.75 s
     assert all(line["label"] is None for line in lines if line["status"] != "ok")
     whole = tiny_run().model.predict(tiny_recording().samples[:6000])
     assert [line["label"] for line in lines[-175:]] == whole.labels[-175:].tolist()
-
-
-def test_a_source_whose_clock_paused_is_trusted_again():
-    lines = decode(packets(tiny_recording().samples[:9000], delay=lambda n: 5.0 * (n >= 5)))
-    assert (lines[125]["status"], lines[-1]["status"]) == ("late", "ok")
 
 
 def test_after_a_gap_nothing_of_the_old_signal_remains():

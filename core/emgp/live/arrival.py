@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from emgp.data.recording import Recording
 
-_CATCH_UP_SECONDS = 1.0
-_DRIFT = 0.01
+STALE_SECONDS = 0.25
 
 
 @dataclass(slots=True)
@@ -19,10 +18,10 @@ class Arrival:
 
     samples: NDArray[np.float32]
     """Shaped `(time, channels)`, in the unit of the source's header."""
-    stamp: float
-    """The source's time stamp of the last sample, in seconds."""
+    due: float
+    """When the first of them would have arrived with the usual delay, by `time.monotonic`."""
     at: float
-    """When they arrived, by `time.monotonic`."""
+    """When they arrived, by the same clock."""
     lost: int = 0
     """Samples that were lost just before. Unless there is a `gap`, rows of NaN stand for them."""
     gap: bool = False
@@ -32,8 +31,12 @@ class Arrival:
         """The first `count` samples, and the rest if there are more."""
         if len(self.samples) <= count:
             return self, None
-        rest = Arrival(self.samples[count:], self.stamp, self.at)
+        rest = Arrival(self.samples[count:], self.at, self.at)
         return replace(self, samples=self.samples[:count]), rest
+
+    def count_late(self, stale: float, rate: float) -> int:
+        """How many of the first samples, at `rate` Hz, came over `stale` seconds after time."""
+        return int(min(max(self.at - self.due - stale, 0) * rate, len(self.samples)))
 
 
 class Source(Protocol):
@@ -53,24 +56,3 @@ class Source(Protocol):
 
     def close(self) -> None:
         """Lets the device go. Call it once no thread waits in `arrivals`; twice does no harm."""
-
-
-class Lateness:
-    """How much later than usual samples arrive, without comparing the two machines' clocks."""
-
-    def __init__(self, limit: float) -> None:
-        self._limit, self._usual, self._punctual_at = limit, float("inf"), 0.0
-        self._late_since: float | None = None
-        self._late_by = 0.0
-
-    def is_late(self, arrival: Arrival) -> bool:
-        """Whether the next arrival is over the limit, in seconds, later than usual."""
-        delay = arrival.at - arrival.stamp
-        if delay <= self._usual + self._limit:
-            self._usual = min(delay, self._usual + _DRIFT * (arrival.at - self._punctual_at))
-            self._punctual_at, self._late_since = arrival.at, None
-        elif self._late_since is None or delay < self._late_by - self._limit:  # or catching up
-            self._late_since, self._late_by = arrival.at, delay
-        elif arrival.at - self._late_since > _CATCH_UP_SECONDS:  # the source's clock had paused
-            self._usual, self._punctual_at, self._late_since = delay, arrival.at, None
-        return self._late_since is not None

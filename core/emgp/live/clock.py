@@ -19,9 +19,9 @@ from emgp.live.arrival import Arrival
 from emgp.reading.clock import Times
 from emgp.reading.losses import is_short
 
-_JITTER_SECONDS = 0.08  # a delay that raises no doubt
+JITTER_SECONDS = 0.08  # a delay that raises no doubt
 _PATIENCE_SECONDS = 0.25  # for a longer delay to fall back
-_DRIFT = 0.02  # how fast the floor may rise, with a clock that is a little slow
+DRIFT = 0.02  # how fast the floor may rise, with a clock that is a little slow
 _EVEN = 0.03  # of a period: how far a device's stamps may be from its beat
 _ROUNDING_SECONDS = 2e-6
 _MEMORY_SECONDS = 2.0  # on the beat for so long, stamps are a device's own again
@@ -49,14 +49,12 @@ class _Doubt:
     in_one_burst: bool = True
 
 
-def after_loss(
-    lost: int, samples: NDArray[np.float32], rate: float, stamp: float, at: float
-) -> Arrival:
+def after_loss(lost: int, samples: NDArray[np.float32], rate: float, at: float) -> Arrival:
     """The arrival of `samples` that follow `lost` ones: a few stand as NaN, and more are a gap."""
     gap = not is_short(lost, rate)
     if lost and not gap:
         samples = np.concatenate([np.full((lost, samples.shape[1]), np.nan, np.float32), samples])
-    return Arrival(samples, stamp, at, max(lost, 0), gap)
+    return Arrival(samples, at, at, max(lost, 0), gap)
 
 
 class LossCounter:
@@ -83,6 +81,11 @@ class LossCounter:
         """Whether the latest stamps are those of a device's own clock."""
         return self._last is None or self._last - self._jittered > _MEMORY_SECONDS
 
+    @property
+    def held(self) -> int:
+        """How many samples wait."""
+        return sum(map(len, self._waiting))
+
     def split(self, samples: NDArray[np.float32], stamps: Times, at: float) -> Iterator[Arrival]:
         """The arrivals that are certain, given more samples (time, channels), or none.
 
@@ -103,7 +106,7 @@ class LossCounter:
             reset = self._delay + excess < -_RESET_SECONDS
             settled = self._doubt and paused and stamp - self._doubt.stamp > _PATIENCE_SECONDS
             skipped = paused and not self._doubt and self.on_the_beat
-            doubted = not self._doubt and self._delay + excess > _JITTER_SECONDS
+            doubted = not self._doubt and self._delay + excess > JITTER_SECONDS
             if self._doubt and paused:
                 self._doubt.in_one_burst = False
             if reset or settled or skipped or doubted:
@@ -127,7 +130,7 @@ class LossCounter:
         source fell silent in a burst like its last."""
         if self._doubt:
             delay = self._doubt.least
-            cut_short = self._doubt.in_one_burst and delay < self._burst + _JITTER_SECONDS
+            cut_short = self._doubt.in_one_burst and delay < self._burst + JITTER_SECONDS
             self._lost = 0 if cut_short else round(delay * self._rate)
             self._delay, self._drift = self._delay - delay, 0.0
         parts, lost = [part for part in self._waiting if len(part)], self._lost
@@ -135,7 +138,7 @@ class LossCounter:
         if not parts:
             return
         samples = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        yield after_loss(lost, samples, self._rate, self._last or 0.0, at)
+        yield after_loss(lost, samples, self._rate, at)
 
     def _keeps_the_beat(self, step: float) -> bool:
         beats = round(step * self._rate)
@@ -148,15 +151,15 @@ class LossCounter:
 
     def _follow(self, excess: float, stamp: float, at: float) -> None:
         delay, doubt = self._delay + excess, self._doubt
-        self._delay, self._drift = delay, self._drift + _DRIFT * self._period
-        if delay <= _JITTER_SECONDS:
+        self._delay, self._drift = delay, self._drift + DRIFT * self._period
+        if delay <= JITTER_SECONDS:
             self._burst = doubt.most if doubt else self._burst
             self._delay, self._drift, self._doubt = max(0.0, delay - self._drift), 0.0, None
         elif doubt is None:
             self._doubt = _Doubt(stamp, at, delay, delay, delay)
         else:
             doubt.least, doubt.most = min(doubt.least, delay), max(doubt.most, delay)
-            if delay < doubt.marked - _JITTER_SECONDS:  # catching up
+            if delay < doubt.marked - JITTER_SECONDS:  # catching up
                 doubt.stamp, doubt.at, doubt.marked = stamp, at, delay
 
 
@@ -206,5 +209,5 @@ def _floor_period(times: Times, stated: float) -> float:
     rises = np.diff(delays[floor])
     period = stated + float(np.median(rises / np.diff(floor)))
     way = np.sign(period - stated)
-    steady = np.mean(way * rises > _DRIFT * stated * np.diff(floor)) > 0.75
-    return period if steady and way * rises.sum() > _JITTER_SECONDS else stated
+    steady = np.mean(way * rises > DRIFT * stated * np.diff(floor)) > 0.75
+    return period if steady and way * rises.sum() > JITTER_SECONDS else stated

@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from emgp.data.recording import Recording
 from emgp.live.arrival import Arrival
 from emgp.live.clock import LossCounter, RateCheck, after_loss
+from emgp.live.pace import Pace
 from emgp.reading.clock import Times
 from emgp.reading.losses import is_short
 
@@ -38,7 +39,8 @@ class Packet:
 class DeviceSource(ABC):
     """A `Source` for which you write only `pull` and `close`.
 
-    It counts losses, checks the rate against the time stamps, and starts afresh after a restart.
+    It counts losses, checks the rate against the time stamps, says when samples were due, and
+    starts afresh after a restart.
 
     Args:
         name: What messages call it.
@@ -54,6 +56,7 @@ class DeviceSource(ABC):
         self._check = RateCheck(name, header.rate)
         self._ready: deque[Arrival] = deque()
         self._heard, self._restarted = time.monotonic(), False
+        self._pace, self._position = Pace(self._heard), 0
 
     def __repr__(self) -> str:
         shape = f"{self.header.width} channels at {self.header.rate:g} Hz"
@@ -77,7 +80,7 @@ class DeviceSource(ABC):
             now = time.monotonic()
             over = self.ended or (give_up is not None and now - max(began, self._heard) >= give_up)
             if over:
-                self._ready += self._counter.flush(now)
+                self._queue(self._counter.flush(now))
             elif not self._ready:
                 self._take(self.pull(now - self._heard))
             if self._ready:
@@ -91,7 +94,7 @@ class DeviceSource(ABC):
         now, rate = time.monotonic(), self.header.rate
         packet = packet or Packet(self.header.samples, np.empty(0))
         if packet.restarted or packet.losses is not None:
-            self._ready += self._counter.flush(now)
+            self._queue(self._counter.flush(now))
             self._counter = LossCounter(rate, misstated=self._misstated)
         if packet.restarted:
             self._check.restart()
@@ -104,9 +107,21 @@ class DeviceSource(ABC):
         if self._restarted and arrivals:
             lost = max(0, round((now - self._heard) * rate) - len(packet.stamps))
             arrivals[0], self._restarted = replace(arrivals[0], lost=lost, gap=True), False
-        self._ready += arrivals
+        self._queue(arrivals, own_clock=packet.losses is None and self._counter.on_the_beat)
         if len(packet.stamps):
             self._heard = now
+            self._pace.hear((self._position + self._counter.held) / rate, now)
+        elif not self._position:
+            self._pace = Pace(now)
+
+    def _queue(self, arrivals: Iterable[Arrival], own_clock: bool = False) -> None:
+        """Only a device's own clock is sure of a gap's length: part of it may yet come."""
+        for arrival in arrivals:
+            if arrival.gap and own_clock:
+                self._position += arrival.lost
+            arrival.due = self._pace.due(self._position / self.header.rate)
+            self._position += len(arrival.samples)
+            self._ready.append(arrival)
 
     def _as_told(self, packet: Packet, losses: Mapping[int, int], now: float) -> Iterator[Arrival]:
         rate = self.header.rate
@@ -117,4 +132,4 @@ class DeviceSource(ABC):
             elif lost:
                 self._check.add(np.full(lost, stamps[0]), on_the_beat=False)
             self._check.add(stamps, on_the_beat=False)
-            yield after_loss(lost, packet.samples[start:stop], rate, float(stamps[-1]), now)
+            yield after_loss(lost, packet.samples[start:stop], rate, now)

@@ -10,7 +10,7 @@ import numpy as np
 from emgp.base.errors import EmgpError
 from emgp.data.cues import REST
 from emgp.data.recording import Recording
-from emgp.live.arrival import Arrival
+from emgp.live.arrival import STALE_SECONDS, Arrival
 from emgp.live.clock import WrongRateError
 from emgp.live.cues import Cue
 from emgp.live.shown import Shown, is_simulated, show
@@ -41,8 +41,9 @@ class Recorder:
     """Goes through the `cues` as it is fed samples, and saves each round as `R_<n>.csv`.
 
     A take is one gesture with the rest before it. Cues advance with the samples, so they wait while
-    the source is silent. Whole rows reach the disk four times a second and at the end of each take:
-    whatever stops the program, the files can be read.
+    the source is silent, and a backlog belongs to the cue that stood meanwhile. Whole rows reach
+    the disk four times a second and at the end of each take: whatever stops the program, the files
+    can be read.
 
     Args:
         header: That of the source.
@@ -162,24 +163,27 @@ class Recorder:
         waiting: Arrival | None = arrival
         while waiting and not self.finished:
             cue, following = self.cue, self.following
-            part, waiting = waiting.cut(self._length - self._into)
-            self._save(part)
+            late = waiting.count_late(STALE_SECONDS, self._rate)
+            part, waiting = waiting.cut(late or self._length - self._into)
+            self._save(part, late > 0)
             left = self.seconds_left
             if not left:
                 self._writers[cue.repetition].mark()
                 self._at, self._into = self._at + 1, 0
             yield Progress(cue, following, left, part, self._saved, self._lost)
 
-    def _save(self, part: Arrival) -> None:
+    def _save(self, part: Arrival, late: bool) -> None:
         cue, count = self.cue, len(part.samples)
         writer = self._writers[cue.repetition]
         if len(self._marks) == self.done:
             self._marks.append(writer.mark())
         if count and not self._saved:
             self._takes.save()
-        times = np.arange(self._into, self._into + count) / self._rate
-        writer.add(part, cue.targets(times) if cue.direction else cue.label)
-        self._into += count
+        # The wearer has seen no change meanwhile: late samples move no target, and end no cue.
+        last = self._into if cue.direction else self._length - 1
+        places = np.arange(self._into, self._into + count + 1).clip(max=last if late else None)
+        writer.add(part, cue.targets(places[:-1] / self._rate) if cue.direction else cue.label)
+        self._into = int(places[-1])
         self._saved += count
         self._lost += part.lost
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from emgp.base.errors import EmgpError
 from emgp.data.recording import Recording
 from emgp.data.spec import Chunk
-from emgp.live.arrival import Arrival, Lateness, Source
+from emgp.live.arrival import STALE_SECONDS, Arrival, Source
 from emgp.live.shown import is_simulated
 from emgp.live.update import LiveStatus, Sink, Update
 from emgp.models.adapter import Adapter, calibrate
@@ -38,7 +38,7 @@ class LiveSession:
         source: Source,
         sinks: Sequence[Sink] = (),
         *,
-        stale: float = 0.25,
+        stale: float = STALE_SECONDS,
         give_up: float | None = None,
         tap: Callable[[Arrival], object] | None = None,
     ) -> None:
@@ -120,11 +120,10 @@ class LiveSession:
         samples = arrival.samples
         if not self._conforms:
             samples = samples[:, self._columns] * self._scale
-        late = self._lateness.is_late(arrival)
-        rows = self._stream.push(samples).rows
-        if len(rows):
-            self._publish(self._update(rows, late))
-            self.latencies.append(time.monotonic() - arrival.at)
+        late = arrival.count_late(self._stale, self._rate)
+        if late:
+            self._decode(samples[:late], arrival.at, late=True)
+        self._decode(samples[late:], arrival.at, late=False)
         self._heard = arrival.at
         self._position += len(samples)
         self.lost += arrival.lost
@@ -149,8 +148,13 @@ class LiveSession:
     def _restart(self) -> None:
         self._stream.restart()
         self._left_out: dict[str, str] = {}
-        self._lateness = Lateness(self._stale)
         self._origin, self._outputs = self._position / self._rate + self._first_stamp, 0
+
+    def _decode(self, samples: Chunk, at: float, late: bool) -> None:
+        rows = self._stream.push(samples).rows
+        if len(rows):
+            self._publish(self._update(rows, late))
+            self.latencies.append(time.monotonic() - at)
 
     def _update(self, rows: Chunk, late: bool) -> Update:
         first, self._outputs = self._outputs, self._outputs + len(rows)
