@@ -13,7 +13,7 @@ from emgp import EmgpError, Pipeline, Slot
 from emgp.study import Scores
 from emgp.study.definition import load
 from emgp.study.job import Site, execute
-from emgp.study.keys import code_version
+from emgp.study.keys import code_version, object_version
 from emgp.study.plan import Plan, _as_number
 from emgp.study.store import Store
 
@@ -95,6 +95,17 @@ def test_the_key_of_a_recipe_object_follows_what_it_holds_and_imports(study, tmp
     assert keys(1e-5).isdisjoint(first)
     (tmp_path / "my_blocks.py").write_text("WIDTH = 16")
     assert keys(1e-6).isdisjoint(first)
+
+
+def test_a_recipe_objects_key_follows_a_package_that_is_installed_again(tmp_path, monkeypatch):
+    record = tmp_path / "site-packages/my_networks-1.0.dist-info/RECORD"
+    record.parent.mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    keys = []
+    for digest in ("old", "old", "new"):
+        record.write_text(f"my_networks.py,sha256={digest},100")
+        keys.append(object_version(amplitudes(0)))
+    assert keys[0] == keys[1] != keys[2]
 
 
 def test_a_scripts_recipe_has_one_key_in_every_process():

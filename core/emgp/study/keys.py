@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, is_dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,8 @@ def code_version() -> str:
 def object_version(value: object) -> str:
     """Of an object that is no installed plugin, such as a recipe from a script or a notebook.
 
-    It covers what a worker is sent, and the source of each imported module of the user's own.
+    It covers what a worker is sent, the source of each imported module of the user's own, and each
+    installed package, since the object may call any of them.
     """
     try:
         sent = _CLASS_ID.sub(b"", cloudpickle.dumps(value))
@@ -70,7 +71,9 @@ def object_version(value: object) -> str:
         if name.partition(".")[0] not in ours and _INSTALLED.isdisjoint(file.parts):
             files.add(file)
     sources = sorted(digest_of(file) for file in files if file.is_file())
-    return key_of(hashlib.sha256(sent).hexdigest(), sources)
+    # RECORD has a digest of each file, so it also shows a change under the same version number.
+    installed = {package.read_text("RECORD") or str(package.version) for package in distributions()}
+    return key_of(hashlib.sha256(sent).hexdigest(), sources, sorted(installed))
 
 
 def _packages() -> set[str]:
