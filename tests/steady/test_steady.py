@@ -44,8 +44,9 @@ def test_another_order_and_rhythm_are_followed_as_fast():
     assert other["accuracy"] > 0.95
 
 
-def test_an_unnamed_rest_is_the_quietest_class():
-    assert cycled()["head"].rest == 2
+def test_an_unnamed_rest_is_the_quietest_class_and_the_user_is_told(caplog):
+    assert fit(cued([0, 1, 2, 3]))["head"].rest == 2
+    assert "the quietest, 'c', is taken for it" in caplog.text
 
 
 @pytest.mark.parametrize(

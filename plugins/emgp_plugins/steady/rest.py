@@ -1,5 +1,6 @@
 """Which class is rest, where none has that name."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from emgp import Example, TrainingData
 from emgp.data import classes_of
+
+log = logging.getLogger("emgp")
 
 _PROBED_VALUES = 1 << 21
 _NEARLY_ALL = 0.9
@@ -16,7 +19,8 @@ def with_rest(data: TrainingData) -> TrainingData:
     """Gives the name rest to the class that comes between the others, or else to the quietest.
 
     The order counts first, since rests that hold the tails of strong gestures can be louder than a
-    faint one. Data that names its rest is unchanged.
+    faint one. The quietest may be a gesture, so the user is told. Data that names its rest is
+    unchanged.
     """
     task = classes_of(data.task)
     if task.rest is not None:
@@ -24,6 +28,11 @@ def with_rest(data: TrainingData) -> TrainingData:
     rest = _between(data.train, task.size)
     if rest is None:
         rest = _quietest(data.train, task.size)
+        log.warning(
+            "No class is named rest, so the quietest, '%s', is taken for it, and a relaxed arm "
+            "gets that label. Name rest with --rest, or record some.",
+            task.names[rest],
+        )
     names = tuple("rest" if index == rest else name for index, name in enumerate(task.names))
     return replace(data, task=replace(task, names=names))
 
