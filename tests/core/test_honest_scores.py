@@ -187,6 +187,9 @@ def test_a_run_says_why_much_was_withheld():
     wary, plain = (emgp.run("lda", dataset=alike, options={"reject": r}) for r in (1, 0))
     assert "most often with the status 'unsure'" in wary.notes[-1]
     assert not any("withheld" in note for note in plain.notes)
+    turned = emgp.run("steady", dataset="simulated:subjects=1")
+    assert "'unknown'" in turned.notes[-2]
+    assert "--adapter" in turned.notes[-1]
 
 
 def test_the_end_of_one_recording_of_targets_is_scored():

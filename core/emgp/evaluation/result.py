@@ -251,17 +251,20 @@ def describe_split(fold: Fold) -> dict[str, Any]:
 
 
 def _why_withheld(folds: Sequence[FoldResult]) -> Iterator[str]:
-    """A sentence if enough outputs were withheld to explain a poor score."""
+    """The cause and any remedy, if enough outputs were withheld to explain a poor score."""
     counts = np.zeros(len(Status))
     for fold in folds:
         if "status" in fold.predictions:
             counts += np.bincount(fold.predictions["status"], minlength=len(Status))
     total, counts[Status.OK] = counts.sum(), 0
     if counts.sum() > _MUCH_WITHHELD * total:
+        commonest = Status(int(counts.argmax()))
         yield (
             f"The model withheld {counts.sum() / total:.0%} of its outputs in the test, most often "
-            f"with the status '{Status(int(counts.argmax())).name.lower()}'."
+            f"with the status '{commonest.name.lower()}'."
         )
+        if commonest in (Status.UNKNOWN, Status.PLACING):
+            yield "If the electrodes sat otherwise than in training, an --adapter may undo that."
 
 
 def _plain(value: object) -> object:

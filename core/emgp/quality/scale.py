@@ -49,7 +49,7 @@ def warn_of_scale(samples: NDArray[Any], signal: Signal) -> bool:
         return False
     log.warning(
         "The signal steps by %.2g to %.2g between samples, but in training by %.2g to %.2g. "
-        "Check its unit and gain: the outputs are not to be trusted.",
+        "Check its unit and gain before you use any output.",
         *(low, high, quiet, loud),
     )
     return True
