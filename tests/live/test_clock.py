@@ -68,10 +68,10 @@ def test_a_clock_that_drifts_loses_nothing(rate):
     assert_whole(split(stamps, 10, 200), stamps)
 
 
-@pytest.mark.parametrize("stall", [0.2, 3])
-def test_a_backlog_that_is_forwarded_at_last_is_no_loss(stall):
+@pytest.mark.parametrize(("stall", "speed"), [(0.2, np.inf), (3, np.inf), (0.8, 1.2)])
+def test_a_backlog_that_is_forwarded_at_last_is_no_loss(stall, speed):
     pushed = forwarded(200, 10, 0.05)[9::10]
-    pushed[40:] = np.maximum(pushed[40:], pushed[40] + stall)
+    pushed[40:] = np.maximum(pushed[40:], pushed[40] + stall + np.arange(120) * 0.05 / speed)
     stamps = (pushed[:, None] - np.arange(10)[::-1] / 200).ravel()
     assert_whole(split(stamps, 10, 200), stamps)
 

@@ -21,6 +21,7 @@ from emgp.reading.losses import is_short
 
 JITTER_SECONDS = 0.08  # a delay that raises no doubt
 _PATIENCE_SECONDS = 0.25  # for a longer delay to fall back
+_CATCH_UP_SECONDS = 0.02  # a fall that earns as much patience again
 DRIFT = 0.02  # how fast the floor may rise, with a clock that is a little slow
 _EVEN = 0.03  # of a period: how far a device's stamps may be from its beat
 _ROUNDING_SECONDS = 2e-6
@@ -159,7 +160,7 @@ class LossCounter:
             self._doubt = _Doubt(stamp, at, delay, delay, delay)
         else:
             doubt.least, doubt.most = min(doubt.least, delay), max(doubt.most, delay)
-            if delay < doubt.marked - JITTER_SECONDS:  # catching up
+            if delay < doubt.marked - _CATCH_UP_SECONDS:
                 doubt.stamp, doubt.at, doubt.marked = stamp, at, delay
 
 

@@ -179,9 +179,9 @@ class Recorder:
             self._marks.append(writer.mark())
         if count and not self._saved:
             self._takes.save()
-        # The wearer has seen no change meanwhile: late samples move no target, and end no cue.
-        last = self._into if cue.direction else self._length - 1
-        places = np.arange(self._into, self._into + count + 1).clip(max=last if late else None)
+        places = np.arange(self._into, self._into + count + 1)
+        if late:  # the wearer saw no change meanwhile, so these move no target and end no cue
+            places = places.clip(max=self._into if cue.direction else self._length - 1)
         writer.add(part, cue.targets(places[:-1] / self._rate) if cue.direction else cue.label)
         self._into = int(places[-1])
         self._saved += count
