@@ -12,9 +12,13 @@ from emgp.evaluation.copies import copies_among, fingerprint
 SETS = (  # the name, and the most seconds and channels of each recording
     ("3dc", 5, 10),
     ("3dc", 1, 10),
+    ("3dc", 0.2, 10),
     ("multiday", 2, 4),
     ("ciil", 3, 8),
     ("ciil", 3, 1),
+    ("ciil", 0.5, 8),
+    ("ciil", 0.2, 8),
+    ("ciil", 0.5, 1),
     ("longterm-myo", 1.5, 8),
     ("ninapro-db1", 16, 10),
     ("unibo", 4, 4),
@@ -34,6 +38,10 @@ def filtered(samples: np.ndarray, rate: float) -> Take:
     return signal.sosfilt(sections, samples, axis=0), rate
 
 
+def scaled(samples: np.ndarray, rate: float) -> Take:
+    return (samples * 1e-3).astype(np.float32), rate
+
+
 def reordered(samples: np.ndarray, rate: float) -> Take:
     return np.roll(samples, 1, axis=1), rate
 
@@ -44,6 +52,7 @@ def resampled(samples: np.ndarray, rate: float) -> Take:
 
 
 CHANGES: dict[str, Callable[..., Take]] = {
+    "Scaled": scaled,
     "Cut": cut,
     "Filtered": filtered,
     "Cut and filtered": lambda *take: cut(*filtered(*take)),

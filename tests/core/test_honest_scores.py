@@ -245,12 +245,18 @@ def test_a_changed_copy_of_a_test_take_is_not_trained_on(change):
     np.testing.assert_array_equal(result.model.program.words, without.model.program.words)
 
 
-@given(st.integers(1, 40), st.sampled_from([50, 200, 1000, 2048]), st.floats(0, 1))
-def test_other_takes_are_no_copies_whatever_they_share(channels, rate, common):
-    hum = 30 * np.sin(2 * np.pi * 50 * np.arange(3 * rate)[:, None] / rate) + 500
+@given(
+    st.integers(1, 40),
+    st.sampled_from([50, 200, 1000, 2048]),
+    st.floats(0, 1),
+    st.just(3) | st.floats(0, 0.7),
+)
+def test_other_takes_are_no_copies_whatever_they_share(channels, rate, common, seconds):
+    length = 1 + round(seconds * rate)
+    hum = 30 * np.sin(2 * np.pi * 50 * np.arange(length)[:, None] / rate) + 500
     prints = []
     for seed in range(30):
-        own, shared = np.hsplit(noise(3 * rate, channels + 1, seed), [channels])
+        own, shared = np.hsplit(noise(length, channels + 1, seed), [channels])
         prints.append(fingerprint((1 - common) * own + common * shared + hum, rate))
     assert not len(copies_among(prints))
 
@@ -270,6 +276,43 @@ def test_a_resampled_take_is_a_copy_in_any_order_of_its_channels(rate, channels)
     copy = signal.resample_poly(take, rate, 2000)[:, ::-1]
     prints = [fingerprint(x, 2000) for x in (noise(8000, channels, seed=9), take)]
     assert copies_among([fingerprint(copy, rate)], prints).tolist() == [[0, 1]]
+
+
+def windows(recordings, length, step):
+    starts = range(0, 1500 - length + 1, step)
+    return [take[start : start + length] for take in recordings for start in starts]
+
+
+@pytest.mark.parametrize("change", ["in volts", "filtered", "with its channels turned"])
+def test_a_changed_copy_of_a_short_take_is_not_trained_on(change):
+    first, second = windows(takes(2), 300, 300), windows(takes(1, seed=1), 300, 300)
+    second[0] = replace(first[0], samples=CHANGES[change](first[0].samples))
+    corpus = Corpus(Sessions({"a": first, "b": second}))
+    training, testing = (Portion(*session) for session in corpus.sessions)
+    assert [clip.recording for clip in corpus.clips(training, [testing])] == first[1:]
+
+
+@pytest.mark.parametrize(("length", "step"), [(50, 25), (201, 101), (200, 10), (1000, 250)])
+def test_overlapping_windows_get_a_model_but_no_score(length, step):
+    cut = windows(takes(2), length, step)
+    mixed = [cut[n] for n in np.random.default_rng(0).permutation(len(cut))]
+    with pytest.raises(emgp.EmgpError, match=r"overlapping windows, such as (0-\w+-\d) and \1,"):
+        emgp.run("lda", dataset=mixed)
+    assert emgp.fit("lda", cut).labels == ("fist", "rest")
+
+
+def test_a_take_that_loops_is_no_window():
+    looped = [replace(take, samples=np.tile(take.samples[:300], (5, 1))) for take in takes(4)]
+    assert emgp.run("lda", dataset=looped).is_tested
+
+
+def test_pieces_that_share_little_or_nothing_are_scored_with_a_caveat():
+    pieces = windows(takes(4), 500, 400)
+    flat = [replace(piece, samples=0 * piece.samples) for piece in pieces[:3]]
+    assert "last only about 0.5 s" in str(emgp.run("lda", dataset=pieces + flat).notes)
+    people = [replace(piece, subject=str(piece.repetition)) for piece in pieces]
+    apart = emgp.run("lda", dataset=people, train="subject=0-2", test="subject=3")
+    assert "last only" not in str(apart.notes)
 
 
 def test_a_fit_with_no_test_learns_from_turned_copies():

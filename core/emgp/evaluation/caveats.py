@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from statistics import median
 
 from emgp.base.errors import EmgpError
 from emgp.base.numbers import listed
@@ -15,6 +16,8 @@ from emgp.evaluation.clips import Clip, shuffled, trial_names
 from emgp.evaluation.corpus import Corpus
 from emgp.evaluation.folds import Fold
 from emgp.models.adapter import Adapter
+
+_SHORT_SECONDS = 1.0  # no longer than this, a recording is likely to be a piece of a take
 
 
 def caveats(
@@ -69,7 +72,19 @@ def caveats(
             f"The test changes gesture by a splice between files or takes{share}, not by a "
             "movement, so delays and false transitions will differ in use."
         )
-    return notes
+    return [*notes, *_pieces(corpus, folds)]
+
+
+def _pieces(corpus: Corpus, folds: Sequence[Fold]) -> Iterator[str]:
+    """Pieces of one take that share no samples cannot be told from separate takes."""
+    usual = median(corpus.durations)
+    shared = ({p.subject for p in fold.train} & {p.subject for p in fold.test} for fold in folds)
+    if usual <= _SHORT_SECONDS and any(shared):
+        yield (
+            f"The recordings last only about {usual:.2g} s, and each counts as a take of its own. "
+            "If they were cut from longer takes, the scores are too good unless the split keeps "
+            "each take on one side: give the uncut recordings, or each piece's repetition."
+        )
 
 
 def _left_out(corpus: Corpus, folds: Sequence[Fold]) -> Iterator[str]:

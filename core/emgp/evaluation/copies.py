@@ -7,6 +7,7 @@ signal is livelier than just before and after. The ripple's signs make words of 
 landmarks that share a word are compared. So the work grows with the data, and not with its square.
 
 Frames last the same time at every rate from 200 Hz, so a resampled copy has the same frequencies.
+A recording that is shorter than two frames has frames of half its length.
 The sum of the channels has landmarks of its own, which find a copy with its channels in any order.
 """
 
@@ -36,8 +37,6 @@ _AT_ONCE = 1024  # landmarks
 def fingerprint(samples: NDArray[Any], rate: float) -> Fingerprint:
     """What identifies samples `(time, channels)` at `rate` Hz, and any few seconds of them."""
     tick, width = max(_TICK_S * rate, 1), samples.shape[1]
-    if len(samples) < 2 * _FRAME * tick:
-        return np.zeros((0, 2 + _WORDS), np.uint32)
     some = samples[:, :: max(width // _CHANNELS, 1)][:, :_CHANNELS]
     views = [some, _sum_of_channels(samples)] if width > 1 else [some]
     return np.vstack([_rows(view, tick) for view in views])
@@ -81,6 +80,10 @@ def _rows(samples: NDArray[Any], tick: float) -> Fingerprint:
     signal = np.array(samples.T, np.float32, order="C")
     signal[~np.isfinite(signal)] = 0
     ticks = int(len(samples) / tick)
+    if ticks < 2 * _FRAME:
+        half = len(samples) // 2
+        words = _words(signal, np.array([half]), max(half, 1))
+        return np.column_stack([[ticks // 2], [ticks - ticks // 2], words]).astype(np.uint32)
     starts = (np.arange(ticks) * tick).round().astype(np.intp)
     marks = np.union1d(_landmarks(signal, starts), [_FRAME, ticks - _FRAME])
     parts = np.split(starts[marks], range(_AT_ONCE, len(marks), _AT_ONCE))

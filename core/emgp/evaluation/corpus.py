@@ -26,6 +26,7 @@ from emgp.evaluation.copies import Fingerprint, copies_among, families, fingerpr
 from emgp.evaluation.folds import Fold, Portion
 from emgp.evaluation.recent import Loaded, Recent
 from emgp.evaluation.rows import chosen_parts, factors_of, rows_of, table_of
+from emgp.evaluation.windows import refuse_windows
 from emgp.stages.training_data import Example, Lazy, TrainingData
 
 status = logging.getLogger("emgp.status")
@@ -34,7 +35,8 @@ status = logging.getLogger("emgp.status")
 class Corpus:
     """A dataset, or `only` some of it, that has been read through once.
 
-    Unless it looks for `changed_copies`, only recordings with the very same samples are copies.
+    Unless it looks for `changed_copies`, only recordings with the very same samples are copies, and
+    overlapping windows are not refused.
 
     Attributes:
         signal: The rate, channels and unit that all recordings are brought to.
@@ -45,6 +47,7 @@ class Corpus:
         takes: For each session, a number for each recording, which its copies share.
         repeats: For each session, the places of the recordings that copy an earlier one of it.
         caveats: Those of each split that has been looked at.
+        durations: Of each recording, in seconds.
         size: Of all samples and targets, in bytes.
         simulated: Whether the dataset or any recording says that it is.
     """
@@ -59,6 +62,7 @@ class Corpus:
         self.dataset, self.only, self.size = dataset, Choice.of(only), 0
         self.simulated, self._changed_copies = dataset.simulated, changed_copies
         self.seconds: dict[str, float] = defaultdict(float)
+        self.durations: list[float] = []
         self.caveats: dict[object, list[str]] = {}
         self._recent = Recent()
         self._fitted_tasks: dict[Fold, Task] = {}
@@ -93,7 +97,7 @@ class Corpus:
             "channels": [self.signal.channel_name(index) for index in range(spec.width)],
             "rate_hz": float(spec.rate),
             "unit": self.signal.unit,
-            "recordings": sum(map(len, self.takes.values())),
+            "recordings": len(self.durations),
             "seconds": {name: self.seconds[name] for name in sorted(self.seconds, key=natural)},
             "factors": {name: self.table.values(name) for name in names if name != "label"},
             "reading": self.dataset.reading(),
@@ -102,6 +106,8 @@ class Corpus:
     def _survey(
         self, session: Session, recordings: Sequence[Recording], kinds: Sequence[type[Task]]
     ) -> None:
+        if self._changed_copies:
+            refuse_windows(recordings)
         for recording in recordings:
             if not self._digests:
                 self.signal = Signal.of(recording)
@@ -114,6 +120,7 @@ class Corpus:
             for name in ("labels", "targets", "valid", "repetition"):
                 self._hash.update(_bytes(getattr(recording, name)))
             self.simulated |= recording.simulated
+            self.durations.append(recording.duration)
             self._surveys.append(self._kind.survey(recording))
             self._hash.update(repr(factors_of(recording)).encode() if recording.factors else b"")
             for label, start, stop in recording.trials():
@@ -127,8 +134,7 @@ class Corpus:
 
     def _takes(self) -> dict[Session, list[int]]:
         """A number for each recording, which its copies share."""
-        count = sum(map(len, self._digests.values()))
-        remaining = iter(families(self._copies(self.sessions), count))
+        remaining = iter(families(self._copies(self.sessions), len(self.durations)))
         return {s: list(islice(remaining, len(own))) for s, own in self._digests.items()}
 
     def _copies(self, sessions: Sequence[Session]) -> NDArray[np.intp]:
