@@ -1,5 +1,4 @@
-// The chance that a movement is none of the trained gestures. The ONNX plugin's follow.py restates
-// what it does when frozen.
+// The chance that a movement is none of the trained gestures.
 #pragma once
 
 #include "elementary.hpp"

@@ -6,11 +6,13 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 
 import emgp
+from emgp import ops
 from emgp.evaluation.clips import trial_names, with_trials
 from emgp.ops.program import instruction_sets
 
@@ -90,6 +92,21 @@ class Played:
 
     def __init__(self, header, arrivals):
         self.header, self.arrivals = header, lambda give_up: iter(arrivals)
+
+
+def assert_same_in_onnx(stage, streams, block_ms, tolerance=1e-3):
+    """The stage's graph withholds what the runtime does, and gives the rest, for each stream."""
+    from emgp_plugins.onnx.file import run_onnx, write_onnx
+
+    program = ops.status(stage.lower(), stage.output)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "stage.onnx")
+        write_onnx(stage, path, block_ms)
+        for number, frames in enumerate(map(np.float32, streams)):
+            found = run_onnx(path, frames)
+            expected = program.start(stage.input.width).push(frames)[: len(found), :-1]
+            allowed = tolerance * np.nanmax(abs(expected), initial=0)
+            np.testing.assert_allclose(found, expected, atol=allowed, err_msg=f"stream {number}")
 
 
 def repetitions(clips):

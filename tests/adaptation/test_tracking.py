@@ -1,5 +1,6 @@
 """Tracking on a simulated ring, whose channels are noise under a known profile round the arm."""
 
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from emgp.models import ClassStatistics, activity
 from emgp_plugins.adaptation.placement import Placement
 from emgp_plugins.adaptation.search import Search
 from emgp_plugins.adaptation.tracking import Tracking
-from support import assert_same_everywhere
+from support import assert_same_everywhere, assert_same_in_onnx
 
 RATE, HOLD = 200, 400
 # Each gesture's muscles: where they lie as a share of a turn, and how strong they are.
@@ -222,20 +223,12 @@ def test_the_search_gives_the_distances_of_a_gaussian_without_what_is_missing(tu
     np.testing.assert_allclose(found, expected, rtol=2e-3, atol=2e-3)
 
 
-@pytest.mark.parametrize(
-    "placement", [Placement(), Placement(3, 0, True), Placement(-2, 0, False, 0.25)]
-)
-def test_onnx_holds_the_placement_that_it_starts_from(placement, tmp_path):
-    from emgp_plugins.onnx.file import run_onnx
-
-    spec, data = training()
-    (example,) = data.train
-    take = emgp.Recording(example.frames, RATE, montage=spec.montage, labels=example.truth)
-    model = emgp.fit("log-lda:preprocess=track:contact=0", [take])
-    pipeline = model.pipeline()
-    pipeline["preprocess0"].start_from(placement)
-    model, samples = model.changed(pipeline), worn(ROUND)
-    model.export("onnx", tmp_path, step_ms=75)
-    found = run_onnx(tmp_path / "model.onnx", samples)
-    expected = model.stream(frozen=True).push(samples).outputs
-    np.testing.assert_allclose(found[: len(expected), :5], expected[: len(found)], atol=2e-3)
+def test_its_onnx_graph_moves_alike():
+    stage = deepcopy(fitted())
+    stage.start_from(Placement(-2, 0, False, 0.25))
+    gap, lacking = np.full((2 * RATE, 8), np.nan), np.roll(worn(ROUND * 2), 3, axis=1)
+    lacking[HOLD:, 6] = np.nan
+    strange = np.repeat(np.random.default_rng(0).uniform(1, 9, (16, 8)), HOLD // 2, axis=0)
+    day = [worn(ROUND * 2, angle=1.25), gap, lacking, strange * worn([0] * 8), worn(ROUND * 2)]
+    habit = np.roll(worn([1, 0, 3, 1, 0, 3, 2, 4]), 2, axis=1)[:, ::-1]
+    assert_same_in_onnx(stage, [np.vstack(day), habit], block_ms=375)

@@ -1,7 +1,6 @@
 """The native Transformer, GRU and LSTM, against torch."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,8 +13,7 @@ from emgp import nn
 from emgp.base.plugins import Entry, registry
 from emgp.ops.program import instruction_sets
 from emgp_plugins.cema.transformer import Buffers, CausalTransformer
-from emgp_plugins.onnx.file import run_onnx, write_onnx
-from support import noise, tiny_recording
+from support import assert_same_in_onnx, noise, tiny_recording
 from workloads import run_on
 
 CELLS = {nn.Gru: torch.nn.GRU, nn.Lstm: torch.nn.LSTM}
@@ -87,15 +85,11 @@ def test_frames_past_a_transformers_span_are_invalid():
 
 
 @pytest.mark.parametrize("kind", CELLS)
-def test_a_recurrence_runs_as_onnx(kind, tmp_path):
+def test_a_recurrence_runs_as_onnx(kind):
     spec, x = emgp.Spec.signal(250, 3), noise(40, 3)
     layer = kind(5, layers=2).bind(spec)
     x[7] = np.nan
-    pipeline = emgp.Pipeline(only=layer).bind(spec)
-    about = SimpleNamespace(window=0, task=emgp.Targets(tuple("abcde")), labels=())
-    write_onnx(about, pipeline, tmp_path / "model.onnx", 16)
-    expected = layer.lower().start(3).push(x)
-    np.testing.assert_allclose(run_onnx(tmp_path / "model.onnx", x), expected, atol=1e-5)
+    assert_same_in_onnx(layer, [x], block_ms=16, tolerance=1e-5)
 
 
 def test_the_m55_gives_the_hosts_bits_through_a_gap(monkeypatch, tmp_path):

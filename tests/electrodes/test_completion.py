@@ -11,7 +11,7 @@ from emgp_plugins.preprocessors.completion import CompletedLogCovariance
 from emgp_plugins.preprocessors.covariance import LogCovariance
 from emgp_plugins.preprocessors.filters import Bandpass
 from forearm import fitted, samples_of, swings, takes
-from support import assert_same_everywhere, noise
+from support import assert_same_everywhere, assert_same_in_onnx, noise
 
 pytestmark = pytest.mark.native
 
@@ -127,3 +127,11 @@ def test_the_same_bits_in_any_chunks(components):
     stage = features(components=components)
     assert np.isfinite(stage.run(samples)[:240]).all()
     assert_same_everywhere(stage.lower(), samples, baseline_tolerance=1e-2)
+
+
+def test_its_onnx_graph_does_without_the_same_channels():
+    samples = take().copy()
+    samples[1010:2500, 2] = samples[2033:2700, 6:] = samples[2900:3100, :5] = np.nan
+    samples[4000:6000, :2] += 40 * samples.std() * swings((2000, 2), 1000)
+    samples[7000:8000] += 40 * samples.std() * swings((1000, 8), 1000)
+    assert_same_in_onnx(features(), [samples], block_ms=200)

@@ -10,7 +10,7 @@ import emgp
 from emgp import Condition, Status, ops
 from emgp_plugins.preprocessors.contact import Contact
 from forearm import broken, fitted, hum, samples_of, takes, training_data
-from support import assert_same_everywhere, noise
+from support import assert_same_everywhere, assert_same_in_onnx, noise
 
 pytestmark = pytest.mark.native
 
@@ -240,3 +240,20 @@ def test_the_same_bits_in_any_chunks(channels):
     samples[8011:8222] = np.nan
     assert np.isnan(stage.run(samples)[5200:7000, -1]).all()
     assert_same_everywhere(stage.lower(), samples)
+
+
+@pytest.mark.parametrize("rate", [200, 1000])
+def test_its_onnx_graph_finds_the_same_faults(rate):
+    sound, (rest, gestures) = take(rate), rest_and_gestures(rate)
+    during, hiss = slice(rate, 3 * rate), sound.std() * noise(2 * rate)
+    weak = samples_of(takes(rate)[:2]).copy()
+    weak[:, 4] = sound.std() / 2 * noise(len(weak), 1)[:, 0]
+    weak[5 * rate + 7 : 5 * rate + 90, 1:3] = np.nan
+    streams = [
+        np.vstack([broken(sound, fault, [n, 7], rate, during) for n, fault in enumerate(NAMES)]),
+        np.vstack([sound, 300 * hiss[: rate // 5], rest, hiss, sound, np.sign(hiss) / 4, sound]),
+        np.vstack([sound / 1000, 10 * gestures, 10 * rest, 0 * hiss, sound]),
+        5 * rest,
+        weak,
+    ]
+    assert_same_in_onnx(contact(rate), streams, block_ms=330)

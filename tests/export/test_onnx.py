@@ -1,7 +1,10 @@
-"""A graph gives a frozen stream's outputs, and says how that differs from the scored model."""
+"""A graph gives the outputs of the model that was scored."""
 
+import re
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import numpy as np
 import onnx
@@ -10,7 +13,7 @@ import pytest
 import emgp
 from emgp.tokens import Halves
 from emgp_plugins.onnx import target
-from emgp_plugins.onnx.file import run_onnx
+from emgp_plugins.onnx.file import run_onnx, write_onnx
 from exported import small
 from forearm import broken, samples_of, takes
 from support import TINY, cli, tiny_recording
@@ -41,16 +44,12 @@ def test_onnx_gives_the_models_probabilities_and_recovers_from_a_gap(recipe, tmp
     assert str(Path(emgp.__file__).parent).encode() not in path.read_bytes()
     outputs = run_onnx(path, samples)
     assert len(outputs) > 20
-    expected = model.stream(frozen=True).push(samples).values
+    expected = model.predict(samples).values
     np.testing.assert_allclose(outputs, expected[: len(outputs)], atol=2e-3)
 
-    samples[3010:3590] = np.nan
-    outputs, host = run_onnx(path, samples), model.predict(samples)
-    invalid = np.isnan(outputs[:, 0])
-    assert invalid[~host.valid[: len(outputs)]].all()
-    assert not invalid[-5:].any()
-    if "continuous" in recipe or recipe in ("cema:max_epochs=1", "lda"):
-        assert verified(model, tmp_path, samples)["difference"] < 2e-3
+    samples[3010:3590] = samples[3620:3660] = np.nan
+    assert verified(model, tmp_path, samples)["difference"] < 2e-3
+    assert verified(model, tmp_path, np.vstack([1000 * samples[:30], samples]))["outputs"] > 5
 
 
 @pytest.mark.parametrize("decoder", ["spatial-tcn", "transformer"])
@@ -75,17 +74,54 @@ def test_onnx_decodes_pose_from_tokens(decoder, tmp_path):
     np.testing.assert_allclose(outputs, model.predict(samples).values[: len(outputs)], atol=1e-4)
 
 
-def test_steady_withholds_what_the_host_does_of_untrained_movement_and_after_gaps(tmp_path):
-    trained = [replace(t, labels=np.where(t.labels > 4, -1, t.labels)) for t in takes()]
-    samples = samples_of(takes(session="2")[:2])
-    samples[3007:3333] = samples[6050:6090, 2] = samples[9000:11_000] = np.nan
-    plain = emgp.fit("steady:track=0:contact=0:complete=0:follow=0", trained)
-    host = plain.predict(samples)
-    assert {"unknown", "warming_up", "missing"} <= set(host.status)
-    figures = plain.export("onnx", tmp_path, verify=samples, step_ms=40)
-    assert "left_out" not in figures
-    outputs = run_onnx(tmp_path / "model.onnx", samples)
-    np.testing.assert_allclose(outputs, host.values[: len(outputs)], atol=2e-3)
+def test_steady_withholds_and_learns_what_the_host_does(tmp_path, capfd):
+    trained = [replace(t, labels=np.where(t.labels > 5, -1, t.labels)) for t in takes()]
+    samples = np.roll(samples_of(takes()[:3]), 3, axis=1)
+    samples[3007:3333] = samples[6050:6090, 2] = samples[20_000:22_000] = np.nan
+    samples = broken(samples, "lifted", [4], during=slice(26_000, None))
+    model = emgp.fit("steady", trained)
+    host, frozen = model.predict(samples), model.stream(frozen=True).push(samples)
+    assert {"unknown", "placing", "warming_up", "missing"} <= set(host.status)
+    assert (host.labels != frozen.labels).mean() > 0.3
+
+    model.save(tmp_path / "model.safetensors")
+    np.save(tmp_path / "x.npy", samples)
+    arguments = "--target", "onnx", "--out", tmp_path / "out", "--verify", tmp_path / "x.npy"
+    assert "Verified" in cli("export", tmp_path / "model.safetensors", *arguments).stdout
+    outputs = run_onnx(tmp_path / "out/model.onnx", samples)
+    np.testing.assert_allclose(outputs, host.values[: len(outputs)], atol=5e-3)
+    assert "onnxruntime" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("part", ["electrodes", "wearer"])
+def test_the_named_constants_are_those_of_the_runtime(part):
+    runtime, compared = Path(__file__).parents[2] / "cpp", 0
+    for info in iter_modules(import_module(f"emgp_plugins.onnx.{part}").__path__):
+        module = import_module(f"emgp_plugins.onnx.{part}.{info.name}")
+        names = re.findall(r"\w+\.[ch]pp", module.__doc__)
+        source = "".join(path.read_text() for name in names for path in runtime.rglob(name))
+        for name, number in re.findall(r"\bk([A-Z]\w*) =\s+(-?[\d.e-]+)f?[,;]", source):
+            own = getattr(module, re.sub("([A-Z])", r"_\1", name).upper(), None)
+            assert own in (None, float(number)), f"{info.name}: k{name}"
+            compared += own is not None
+    assert compared > 15
+
+
+class Primed(emgp.nn.Layer):
+    def build(self, spec):
+        return spec
+
+    def context(self):
+        return 1
+
+    def forward(self, x, state=None):
+        frames = self.preceded(x, state, fill=1)
+        return frames[:, :-1], frames[:, -1:]
+
+
+def test_a_layer_whose_state_does_not_start_as_zeros_is_refused(tmp_path):
+    with pytest.raises(emgp.EmgpError, match="does not start as zeros"):
+        write_onnx(Primed().bind(emgp.Spec.signal(100, 2)), tmp_path / "model.onnx", 100)
 
 
 @pytest.fixture(scope="module")
@@ -126,14 +162,14 @@ def test_verifying_catches_a_planted_fault(rejecting, fault, message, monkeypatc
         verified(model, folder, samples)
 
 
-def test_the_user_is_told_how_far_the_graph_is_from_the_scored_model(tmp_path, caplog):
-    model, sound = small("lda"), samples_of(takes()[:2])
-    model.save(tmp_path / "model.safetensors")
-    np.save(tmp_path / "x.npy", broken(sound, "lifted", [2], during=slice(len(sound) // 2, None)))
-    arguments = "--target", "onnx", "--out", tmp_path / "out", "--verify", tmp_path / "x.npy"
-    done = cli("export", tmp_path / "model.safetensors", *arguments)
-    assert "Left out of the model: finding faulty electrodes" in done.stdout
-    assert done.stdout.count("Verified") == done.stdout.count("agree with the whole model") == 1
-    assert "--set contact=false" in done.stderr + caplog.text
-    assert verified(model, tmp_path / "out", sound)["agreement"] == 1
-    assert verified(model, tmp_path / "out", np.load(tmp_path / "x.npy"))["agreement"] < 0.9
+def test_verifying_counts_the_rare_decision_that_rounding_tips(rejecting, monkeypatch):
+    model, folder, samples = rejecting
+    samples = np.tile(samples, (10, 1))
+    outputs = model.predict(samples).values.copy()
+    monkeypatch.setattr(target, "run_onnx", lambda *_: outputs)
+    first, second = np.flatnonzero(np.isfinite(outputs[:, 0]))[:2]
+    outputs[first] = np.nan
+    assert verified(model, folder, samples)["tipped"] == 1
+    outputs[second] = np.nan
+    with pytest.raises(emgp.EmgpError, match="withholds outputs"):
+        verified(model, folder, samples)

@@ -12,6 +12,7 @@ from emgp_plugins.smoothers import WarmUp
 from emgp_plugins.steady.confidence import Calibrated
 from emgp_plugins.steady.follow import Follow
 from emgp_plugins.steady.states import PhaseScores, StateFilter
+from support import assert_same_in_onnx
 
 RATE, WIDTH, CLASSES = 50, 21, 6
 SPEC = emgp.Spec.signal(RATE, WIDTH)
@@ -271,3 +272,20 @@ def test_two_untrained_gestures_are_not_enough():
 def test_a_loud_rest_is_named_as_no_gesture(louder):
     frames = held([0], MEANS + louder * LOUDER, seconds=3)[0]
     assert (labels_of(start(), frames) > 0).mean() < 0.1
+
+
+def test_its_onnx_graph_learns_and_doubts_alike():
+    rng, three = np.random.default_rng(0), [1, 0, 2, 0, 3, 0]
+    grip = held([1], 2 * MEANS + rng.normal(0, 0.5, WIDTH), seconds=12)[0]
+    chore = grip + rng.normal(0, 1.2, (24, WIDTH)).repeat(RATE // 2, axis=0)
+    day = [
+        held(EVERY_CLASS, rotated(0.25) + 0.3 * LOUDER, seconds=1.3)[0],
+        *(GAP, held(three * 2, changed(2), seconds=1.3)[0]),
+        *(GAP[:7], held(EVERY_CLASS, seconds=1.3)[0]),
+        held([STRANGE, 0, 4], MEANS + 0.6 * LOUDER)[0],
+        held(EVERY_CLASS, changed(4), seconds=1.3)[0],
+        *(grip, held([0], seconds=4)[0], chore),
+        held([1, 2, 3] * 3, rotated(0.3), seconds=0.5)[0],
+        held(EVERY_CLASS[:6], rotated(0.2), seconds=4)[0],
+    ]
+    assert_same_in_onnx(trained()["head"], [np.vstack(day)], block_ms=1000, tolerance=1e-4)

@@ -212,5 +212,7 @@ def test_a_cortex_m55_gives_the_hosts_bits(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [bursts, posed])
-def test_onnx_is_close_to_a_frozen_host(tmp_path, shape):
-    assert fitted(shape).export("onnx", tmp_path, verify=later(bursts, seconds=6))["outputs"] > 250
+def test_onnx_is_close_to_the_host(tmp_path, shape):
+    noisier = later(bursts, seconds=12, floor=0.08).samples
+    samples = broken(noisier, "flat", [1], during=slice(9000, None))
+    assert fitted(shape).export("onnx", tmp_path, verify=samples)["outputs"] > 500

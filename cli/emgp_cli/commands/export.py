@@ -17,10 +17,8 @@ _LINES = (
     "Built for {core} by {compiler}",
     "Module: {wasm_bytes:.1f} KiB",
     "As built: {flash_bytes:.1f} KiB of flash, {ram_bytes:.1f} KiB of RAM in all",
-    "Left out of the model: {left_out}",
-    "Verified: {outputs:,.0f} outputs equal the host's without those parts (largest difference "
-    "{difference:.2g}); {agreement:.1%} agree with the whole model, which was scored",
     "Verified: {outputs:,.0f} outputs equal the host's (largest difference {difference:.2g})",
+    "{tipped:,} more differ, where rounding tipped a close decision",
     "Instructions: {instructions:,.0f} for 100 ms, on average",
     "In an update of {update_ms:g} ms: {most_instructions:,.0f} at most, "
     "{instructions_per_channel:,.0f} per channel on average",

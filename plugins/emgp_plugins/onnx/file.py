@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Sequence
 from importlib.util import find_spec
 from io import BytesIO
 from math import ceil
@@ -16,27 +15,26 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from emgp import EmgpError, Model, Pipeline
+from emgp import EmgpError, Stage
 from emgp.base import missing_extra
 from emgp.data import Chunk
 from emgp_plugins.onnx.graph import Graph
 
 
-def write_onnx(
-    model: Model, pipeline: Pipeline, path: Path, block_ms: float, left_out: Sequence[str] = ()
-) -> dict[str, float]:
-    """Returns the graph's sizes. Its metadata `emgp` says what the outputs are, and when, and
-    what of the model is `left_out`."""
+def write_onnx(pipeline: Stage, path: Path, block_ms: float, **meanings: Any) -> dict[str, float]:
+    """Returns the graph's sizes. Its metadata `emgp` has the outputs' times and `meanings`."""
     if not all(map(find_spec, ("onnx", "onnxruntime"))):
         raise missing_extra("ONNX", "onnx")
     import onnx
+
+    from emgp_plugins.onnx.subgraphs import nest
 
     graph, traced = Graph(pipeline, block_ms).eval(), BytesIO()
     block = torch.rand(graph.block, pipeline.input.width, generator=torch.Generator())
     quiet = patch("torch._C._jit_onnx_log")  # which prints the whole graph at a failure
     with warnings.catch_warnings(action="ignore"), quiet, _PlainAxes():
         outputs, state = graph(block, None)
-        for _ in range(ceil(model.window * pipeline.input.rate / graph.block)):
+        for _ in range(ceil(pipeline.window() * pipeline.input.rate / graph.block)):
             _, state = graph(block, state.detach())  # so that the trace sees whole windows
         try:
             torch.onnx.export(
@@ -58,12 +56,11 @@ def write_onnx(
             "output_rate_hz": float(pipeline.output.rate),
             "first_output_s": float(pipeline.output.start),
             "leading_outputs": graph.leading,
-            "names": model.task.names,
-            "labels": model.labels,
-            "left_out": left_out,
+            **meanings,
         }
     )
     proto = onnx.load_from_string(traced.getvalue())
+    nest(proto)
     proto.metadata_props.add(key="emgp", value=about)
     onnx.save(proto, path)
     return {"block_frames": graph.block, "block_outputs": len(outputs), "state_values": len(state)}
@@ -84,7 +81,9 @@ def run_onnx(path: Path, frames: Chunk) -> Chunk:
     """The outputs of every whole block."""
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a block is too small to share out
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     about = json.loads(session.get_modelmeta().custom_metadata_map["emgp"])
     (length, width), state_shape = (port.shape for port in session.get_inputs())
     if len(frames) < length:

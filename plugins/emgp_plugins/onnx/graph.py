@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
 from math import lcm
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from emgp import Buffered, EmgpError, NativeStage, Pipeline, Stage
+from emgp import Buffered, EmgpError, NativeStage, Pipeline, Spec, Stage
 from emgp.nn import Layer
 from emgp_plugins.onnx import operations
 from emgp_plugins.onnx.memory import Memory
@@ -26,7 +27,7 @@ class Graph(torch.nn.Module):
     The first `leading` outputs of a stream come from before the pipeline's first, and are NaN.
     """
 
-    def __init__(self, pipeline: Pipeline, block_ms: float) -> None:
+    def __init__(self, pipeline: Stage, block_ms: float) -> None:
         super().__init__()
         leaves = dict(_leaves(pipeline))
         rate, output = pipeline.input.rate, pipeline.output
@@ -48,6 +49,10 @@ class Graph(torch.nn.Module):
             _step(name, stage, int(self.block * stage.input.rate / rate))
             for name, stage in leaves.items()
         ]
+        # The host's program ends where a stage first has to run in Python.
+        native = list(takewhile(lambda stage: stage.lower(), leaves.values()))
+        if native:
+            self.steps.insert(len(native), partial(_end_program, native[-1].output))
 
     def forward(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         memory = Memory(state)
@@ -64,63 +69,77 @@ def _leaves(stage: Stage, path: str = "") -> Iterator[tuple[str, Stage]]:
         yield path, stage
 
 
+def _end_program(output: Spec, x: Tensor, memory: Memory) -> Tensor:
+    for step in memory.last_steps:
+        x = step(x, output)
+    return x
+
+
 def _step(name: str, stage: Stage, frames: int) -> BlockFunction:
-    if isinstance(stage, Buffered) and isinstance(stage.stage, Layer):
-        return partial(_buffered, stage, stage.stage)
-    op = stage.lower()
-    native = op and operations.supports(op)
+    inner = stage.stage if isinstance(stage, Buffered) else stage
+    op = inner.lower()
+    native = partial(operations.run, op) if op and operations.supports(op) else None
     # Only the operations pass over a gap as the host does, which a memory with no bound would show.
-    if isinstance(stage, Layer) and not (native and stage.context() is None):
-        return _carried(stage, frames)
-    if op and native:
-        return partial(operations.run, op)
+    if isinstance(inner, Layer) and not (native and inner.context() is None):
+        if isinstance(stage, Buffered):
+            return partial(_buffered, stage, lambda x, memory: _apply(inner, x, None, memory)[0])
+        return _carried(name, inner, frames)
+    if native:
+        return partial(_buffered, stage, native) if isinstance(stage, Buffered) else native
     remedy = " Try --target c." if op else ""
     raise EmgpError(f"The stage '{name}' ({type(stage).__name__}) has no ONNX form.{remedy}")
 
 
-def _apply(layer: Layer, x: Tensor, state: object) -> tuple[Tensor, object]:
+def _apply(layer: Layer, x: Tensor, state: object, memory: Memory) -> tuple[Tensor, object]:
     frames = x if layer.masks else x.nan_to_num(0, 0, 0)
     y, state = layer(frames.view(1, len(x), *layer.input.shape), state)
     y = y[0].flatten(1)
-    return y if layer.masks else torch.where(x.isfinite().all(), y, torch.nan), state
+    return y if layer.masks else _masked_after_gap(layer, x, y, memory), state
 
 
-def _carried(layer: Layer, frames: int) -> BlockFunction:
+def _carried(name: str, layer: Layer, frames: int) -> BlockFunction:
     """A layer with its own state, which starts as zeros unless it says otherwise."""
     with torch.no_grad():
-        block = torch.randn(1, frames, *layer.input.shape)
-        parts, structure = tree_flatten(layer(block, None)[1])
+        block = torch.randn(1, frames, *layer.input.shape, generator=torch.Generator())
+        expected, state = layer(block, None)
+        parts, structure = tree_flatten(state)
         own = layer(block[:, :0], None)[1] if layer.masks else None
-    firsts = [own] if isinstance(own, Tensor) else [p if p is None else 0 * p for p in parts]
+        firsts = [own] if isinstance(own, Tensor) else [p if p is None else 0 * p for p in parts]
+        found, _ = layer(block, tree_unflatten(firsts, structure))
+    if not torch.allclose(found, expected, rtol=1e-3, atol=1e-4, equal_nan=True):
+        raise EmgpError(f"The stage '{name}' has no ONNX form: its state does not start as zeros.")
 
     def step(x: Tensor, memory: Memory) -> Tensor:
         recalled = [None if first is None else memory.recall(first) for first in firsts]
-        y, state = _apply(layer, x, tree_unflatten([r and r[0] for r in recalled], structure))
+        y, state = _apply(
+            layer, x, tree_unflatten([r and r[0] for r in recalled], structure), memory
+        )
         for part, value in zip(recalled, tree_flatten(state)[0], strict=True):
             if part:
                 _, keep = part
                 keep(value)
-        return y if layer.masks else _masked_after_gap(layer, x, y, memory)
+        return y
 
     return step
 
 
 def _masked_after_gap(layer: Layer, x: Tensor, y: Tensor, memory: Memory) -> Tensor:
-    """`y` without the outputs that reach back into an earlier block with an invalid frame."""
-    spoilt, keep = memory.recall(torch.zeros(()))  # frames, from the start of this block
-    reach = float(layer.context() or 0)
-    keep(torch.where(x.isfinite().all(), (spoilt - len(x)).clamp(min=0), reach))
-    return torch.where(torch.arange(0, len(x), layer.stride)[:, None] < spoilt, torch.nan, y)
+    """`y` without the outputs that reach back to an invalid frame."""
+    reach = max(layer.context() or 0, layer.stride - 1)
+    invalid = (~x.isfinite().all(dim=1)).float()
+    so_far = memory.preceded(invalid, torch.zeros(reach + 1)).cumsum(0)
+    spoilt = so_far[reach + 1 :] > so_far[: len(x)]
+    return torch.where(spoilt[:: layer.stride, None], torch.nan, y)
 
 
-def _buffered(stage: Buffered, layer: Layer, x: Tensor, memory: Memory) -> Tensor:
+def _buffered(stage: Buffered, inner: BlockFunction, x: Tensor, memory: Memory) -> Tensor:
     length, outputs = stage.block * stage.blocks, []
     frames = memory.preceded(x, x.new_zeros(length - stage.block, x.shape[1]))
     missing, keep = memory.recall(torch.tensor(float(length - stage.block)))
     for start in range(0, len(x), stage.block):
         # Until the buffer is full, it starts with the stream and its end is unused.
         rows = (torch.arange(length) + missing.long()).clamp(max=length - 1)
-        y, _ = _apply(layer, frames[start + rows], None)
+        y = inner(frames[start + rows], Memory())
         current = torch.arange(length - stage.block, length, stage.stride) - missing.long()
         outputs.append(y[current // stage.stride])
         missing = (missing - stage.block).clamp(min=0)

@@ -7,7 +7,7 @@ always gives the same number of frames, so those from before an operation's firs
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from math import log, sqrt
 from typing import Any, get_args
 
@@ -17,17 +17,32 @@ from scipy.signal import sosfilt
 from torch import Tensor, nan
 
 from emgp import Op, ops
-from emgp_plugins.onnx.follow import follow
+from emgp_plugins.onnx.algebra import floats
+from emgp_plugins.onnx.attention import positions, self_attention
+from emgp_plugins.onnx.control import repeat, scan
+from emgp_plugins.onnx.electrodes.complete import completed
+from emgp_plugins.onnx.electrodes.contact import watch
+from emgp_plugins.onnx.electrodes.fill import fill
+from emgp_plugins.onnx.features import features
 from emgp_plugins.onnx.mains import mains
 from emgp_plugins.onnx.memory import Memory
 from emgp_plugins.onnx.recurrent import gru, lstm
+from emgp_plugins.onnx.wearer.follow import follow
+from emgp_plugins.onnx.wearer.tare import Tare
+from emgp_plugins.onnx.wearer.track import track
 
 Array = np.ndarray
 OPERATIONS: dict[str, Callable[..., Tensor]] = {
+    "features": features,
+    "fill": fill,
     "follow": follow,
-    "mains": mains,
     "gru": gru,
+    "log_features": features,
     "lstm": lstm,
+    "mains": mains,
+    "positions": positions,
+    "self_attention": self_attention,
+    "track": track,
 }
 
 
@@ -48,10 +63,6 @@ def _operation(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return function
 
 
-def _tensor(values: Any) -> Tensor:
-    return torch.from_numpy(np.array(values, np.float32))
-
-
 def _average(x: Tensor, share: Tensor, first: Tensor, memory: Memory) -> Tensor:
     """`first`, then `h += share * (x - h)` at each frame where x is valid, in log(time) steps."""
     valid = x.isfinite()
@@ -67,7 +78,14 @@ def _average(x: Tensor, share: Tensor, first: Tensor, memory: Memory) -> Tensor:
 
 def _held(x: Tensor, first: float, memory: Memory) -> Tensor:
     """`first`, then the latest valid value at each frame."""
-    return _average(x, torch.ones(()), torch.full_like(x[:1], first), memory)
+    before, keep = memory.recall(torch.full_like(x[:1], first))
+    frames = torch.cat([before, x])
+    valid = frames.isfinite()
+    ranks = valid.long().cumsum(0)
+    by_rank = torch.cat([before, frames]).scatter(0, torch.where(valid, ranks, 0), frames)
+    held = by_rank.gather(0, ranks)
+    keep(held[-1:])
+    return held
 
 
 def _count(counted: Tensor, restart: Tensor, memory: Memory) -> Tensor:
@@ -93,10 +111,11 @@ def parallel(x: Tensor, memory: Memory, join: int, _: int, *ops: Op) -> Tensor:
 @_operation
 def guard(x: Tensor, memory: Memory, bridge: int, limits: Array) -> Tensor:
     present, held = x.isfinite(), _held(x, 0, memory)
-    started = _held(torch.where(present, 1, nan), 0, memory) > 0
-    same = (x == held[:-1]) & started[:-1]
-    repeats, missing = _count(same, present & ~same, memory), _count(~present, present, memory)
-    usable = started[1:] & (missing <= bridge) & (repeats < _tensor(limits))
+    missing = _count(~present, present, memory)
+    started = _held(torch.where(present, 1, nan), 0, memory)[1:] > 0
+    known = memory.preceded(started & (missing <= bridge), torch.zeros_like(present[:1]))
+    same = (x == held[:-1]) & known[:-1]
+    usable = known[1:] & (_count(same, present & ~same, memory) < floats(limits))
     return torch.where(usable, held[1:], nan)
 
 
@@ -106,29 +125,38 @@ def biquads(
 ) -> Tensor:
     """One matrix from the block and the delays to the outputs and the next delays.
 
-    A channel runs up to its first invalid sample, and starts afresh after its last.
+    A channel starts afresh after each gap, so a block takes one more product for each.
     """
     ones, length = np.ones((count, 1)), len(x)
     unit = np.eye(length + 2 * count)
     sections = np.hstack([ones, taps[:, :2], ones, -taps[:, 2:]])
     before = unit[length:].reshape(count, 2, -1)
     outputs, delays = sosfilt(sections, unit[:length], axis=0, zi=before)
-    response = _tensor(np.vstack([gain * outputs, delays.reshape(2 * count, -1)]))
+    response = floats(np.vstack([gain * outputs, delays.reshape(2 * count, -1)]))
 
     state, keep = memory.recall(torch.full((1 + 2 * count, x.shape[1]), nan))
-    invalid = torch.cat([state[-1:], x]).isfinite().logical_not().float().cumsum(0)[1:]
-    before_gaps, after_gaps = invalid == 0, (invalid == invalid[-1:]) & x.isfinite()
-    opening = after_gaps & (after_gaps.float().cumsum(0) == 1)
-    first = torch.where(opening, x, 0).sum(dim=0, keepdim=True) * float(steady)
+    valid = x.isfinite()
+    opens = valid & ~torch.cat([state[-1:], x[:-1]]).isfinite()
+    stretches = torch.where(valid, opens.long().cumsum(0), -1)
 
-    def filtered(kept: Tensor, offset: Tensor, delays: Tensor) -> tuple[Tensor, Tensor]:
-        result = response @ torch.cat([torch.where(kept, x - offset, 0), delays])
-        return result[:length] + offset * dc_gain, torch.cat([offset, result[length:]])
+    def filtered(stretch: Tensor | int, before: Tensor, y: Tensor, after: Tensor) -> list[Tensor]:
+        """Adds a stretch that starts from the offset and the delays `before`."""
+        own, offset = stretches == stretch, before[:1]
+        result = response @ torch.cat([torch.where(own, x - offset, 0), before[1:]])
+        ended = torch.cat([offset, result[length:]])
+        y = torch.where(own, result[:length] + offset * dc_gain, y)
+        return [y, torch.where(own[-1:], ended, after)]
 
-    running, carried = filtered(before_gaps, state[:1], state[1:])
-    afresh, started = filtered(after_gaps, first, torch.zeros_like(state[1:]))
-    keep(torch.where(before_gaps[-1:], carried, torch.where(after_gaps[-1:], started, nan)))
-    return torch.where(before_gaps, running, torch.where(after_gaps, afresh, nan))
+    def afresh(index: Tensor, *so_far: Tensor) -> list[Tensor]:
+        first = torch.where(opens & (stretches == index + 1), x, 0).sum(dim=0, keepdim=True)
+        before = torch.cat([first * float(steady), torch.zeros_like(state[1:])])
+        return filtered(index + 1, before, *so_far)
+
+    y, state = repeat(
+        opens.long().sum(dim=0).max(), afresh, *filtered(0, state, nan * x, nan * state)
+    )
+    keep(state)
+    return y
 
 
 @_operation
@@ -143,12 +171,12 @@ def resample(
     newest, phase = np.divmod(np.arange(len(x) * up // down) * down, up)
     frames = memory.preceded(x, x[:1].expand(taps - 1, -1))
     windows = frames[torch.from_numpy(newest[:, None] + np.arange(taps))]
-    return (_tensor(table[phase * phases // up, None]) @ windows)[:, 0]
+    return (floats(table[phase * phases // up, None]) @ windows)[:, 0]
 
 
 @_operation
 def affine(x: Tensor, memory: Memory, scale: Array, shift: Array) -> Tensor:
-    return x * _tensor(scale).flatten() + _tensor(shift).flatten()
+    return x * floats(scale).flatten() + floats(shift).flatten()
 
 
 def _map(x: Tensor, memory: Memory, function: int) -> Tensor:
@@ -170,19 +198,19 @@ def conv(x: Tensor, memory: Memory, groups: int, *arguments: Any) -> Tensor:
         frames = memory.preceded(runs, torch.zeros((kernel - 1) * dilation, *runs.shape[1:]))
         taps = np.arange(0, len(x), stride)[:, None] + dilation * np.arange(kernel)
         runs = frames[torch.from_numpy(taps)].transpose(1, 2).flatten(2)
-    y = (runs @ _tensor(weight).flatten(0, 1) + _tensor(bias)).flatten(1)
+    y = (runs @ floats(weight).flatten(0, 1) + floats(bias)).flatten(1)
     return torch.where(y < 0, 0, y) if relu else y
 
 
 @_operation
 def norm(x: Tensor, memory: Memory, size: int, gain: Array, bias: Array, epsilon: float) -> Tensor:
     runs = x.unflatten(1, (-1, size))
-    return torch.layer_norm(runs, [size], _tensor(gain), _tensor(bias), epsilon).flatten(1)
+    return torch.layer_norm(runs, [size], floats(gain), floats(bias), epsilon).flatten(1)
 
 
 @_operation
 def reorder(x: Tensor, memory: Memory, order: Array) -> Tensor:
-    return x[:, _tensor(order).long()]
+    return x[:, floats(order).long()]
 
 
 @_operation
@@ -212,14 +240,14 @@ def explain(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
 
 @_operation
 def ema(x: Tensor, memory: Memory, alpha: Array) -> Tensor:
-    means = _average(x, _tensor(alpha), torch.zeros_like(x[:1]), memory)
+    means = _average(x, floats(alpha), torch.zeros_like(x[:1]), memory)
     return torch.where(x.isfinite(), means[1:], nan)
 
 
 @_operation
 def recentre(x: Tensor, memory: Memory, alpha: float, steps: Array, *to_steps: Array) -> Tensor:
     offsets = ema(affine(x, memory, *to_steps), memory, np.array(alpha))
-    return x - offsets.round() * _tensor(steps)
+    return x - offsets.round() * floats(steps)
 
 
 @_operation
@@ -234,7 +262,7 @@ def rolling(x: Tensor, memory: Memory, prior: int, horizon: int) -> Tensor:
 @_operation
 def lookup(x: Tensor, memory: Memory, rows: int, size: int, table: Array) -> Tensor:
     index = torch.where((x >= 0) & (x < rows), x, rows).long()
-    return _tensor(np.vstack([table, np.full(size, np.nan)]))[index].flatten(1)
+    return floats(np.vstack([table, np.full(size, np.nan)]))[index].flatten(1)
 
 
 @_operation
@@ -243,51 +271,17 @@ def standardize(x: Tensor, memory: Memory, size: int, needed: int, *arguments: A
     vectors = affine(x, memory, scale, shift).unflatten(1, (-1, size))
     enough = vectors.isfinite().sum(dim=2, keepdim=True) >= needed
     vectors = torch.where(enough, vectors.nan_to_num(0, 0, 0), nan)
-    return (vectors @ _tensor(projection) if components else vectors).flatten(1)
+    return (vectors @ floats(projection) if components else vectors).flatten(1)
 
 
 @_operation
-def features(x: Tensor, memory: Memory, logs: int, *arguments: Any) -> Tensor:
-    block, blocks, hop, neighbours, _ = arguments
-    length, hop, zero = block * blocks, block * hop, torch.zeros_like(x[:1])
-    before = memory.preceded(x, zero)[:-1]
-    step = x - before
-    step_before = memory.preceded(step, zero)[:-1]
-    if logs:
-        terms = [x, step, step - step_before, x - reorder(x, memory, neighbours)]
-    else:
-        terms = [x, step, (x * before < 0).float(), (step * step_before < 0).float(), x * x]
-    sizes = torch.stack(terms, dim=2).abs()
-    recent = memory.preceded(sizes, torch.full((length - 1, *sizes.shape[1:]), nan))
-    starts = range((length - 1) % hop, len(x), hop)
-    means = torch.stack([recent[start : start + length].mean(dim=0) for start in starts])
-    if logs:
-        return (means + 1e-24).log().flatten(1)
-    return torch.cat([means[..., :4], means[..., 4:].sqrt()], dim=2).flatten(1)
-
-
-OPERATIONS["log_features"] = features
+def contact(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
+    return watch(x, run(arguments[-1], x, memory), memory, *arguments[:-1])
 
 
 @_operation
-def track(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
-    """As it stands frozen: at the placement that it starts from."""
-    window, hop, views, orders, home, to_gains = (arguments[i] for i in (5, 6, 14, 19, 23, 28))
-    fraction, view = divmod(home, views)
-    channels = x.shape[1]
-    orders = np.reshape(orders, (channels, -1, views))
-    x = reorder(x, memory, orders[:, 0, view] // orders.shape[1]) if view else x
-    if not fraction:
-        return x
-    # Each sample takes its gain from the last window that ended before it.
-    recent = memory.preceded(x.abs(), torch.full((window, channels), nan))
-    sizes = torch.nn.functional.avg_pool1d(recent[:-1].T[None], window, 1)[0].T
-    first, keep = memory.recall(torch.tensor(float(-window % hop)))
-    keep((first + len(x)) % hop)
-    due = (first + torch.arange(len(x))) % hop == 0
-    weights = _tensor(to_gains).view(-1, channels, channels)[fraction]
-    logs = torch.where(due[:, None], ((sizes + 1e-24).log() @ weights).nan_to_num(0), nan)
-    return x * _held(logs, 0, memory)[1:].exp()
+def complete(x: Tensor, memory: Memory, *arguments: Any) -> Tensor:
+    return completed(x, run(arguments[-1], x, memory), memory, *arguments[:-1])
 
 
 @_operation
@@ -308,14 +302,14 @@ def matrix_log(x: Tensor, memory: Memory, size: int, steps: int) -> Tensor:
     rows, columns = np.triu_indices(size)
     upper = reorder(total.flatten(1), memory, rows * size + columns)
     level = (2 * trace).log() - 0.23106 - log(2) * steps
-    norms = _tensor(np.where(rows == columns, 1, sqrt(2)))
-    return (upper * norms + level * _tensor(rows == columns)).reshape(frames, -1)
+    norms = floats(np.where(rows == columns, 1, sqrt(2)))
+    return (upper * norms + level * floats(rows == columns)).reshape(frames, -1)
 
 
 @_operation
 def state_filter(x: Tensor, memory: Memory, transitions: Array) -> Tensor:
     def update(belief: Tensor, likelihood: Tensor) -> Tensor:
-        joint = likelihood * (belief @ _tensor(transitions)).nan_to_num(1)
+        joint = likelihood * (belief @ floats(transitions)).nan_to_num(1)
         return joint / joint.sum()
 
     return _each_frame(update, x, torch.full_like(x[0], nan), memory)
@@ -361,14 +355,13 @@ def warm_up(x: Tensor, memory: Memory, *arguments: int) -> Tensor:
 
 @_operation
 def tare(x: Tensor, memory: Memory, head: Op, *arguments: Any) -> Tensor:
-    """As it stands frozen, with no offset."""
-    return run(head, x, memory)
+    return Tare(partial(run, head), *arguments).run(x, memory)
 
 
 @_operation
 def settle(x: Tensor, memory: Memory, alpha: float, *arguments: Any) -> Tensor:
     moving, resting, returns, table = arguments
-    lowest, highest, haste, rest = _tensor(table)
+    lowest, highest, haste, rest = floats(table)
     opening = ((resting - x[:, -1:]) / (resting - moving)).clamp(0, 1)
     frames = _masked(torch.cat([x[:, :-1].clamp(lowest, highest), opening], dim=1), x)
 
@@ -385,13 +378,11 @@ def settle(x: Tensor, memory: Memory, alpha: float, *arguments: Any) -> Tensor:
 def _each_frame(
     update: Callable[[Tensor, Tensor], Tensor], x: Tensor, first: Tensor, memory: Memory
 ) -> Tensor:
+    """Each output is `update(last output, frame)`."""
     last, keep = memory.recall(first)
-    outputs = []
-    for frame in x.unbind():
-        last = update(last, frame)
-        outputs.append(last)
-    keep(last)
-    return torch.stack(outputs)
+    outputs = scan(update, x, last)
+    keep(outputs[-1])
+    return outputs
 
 
 def _masked(y: Tensor, x: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emgp_plugins.onnx.control import scan
 from emgp_plugins.onnx.memory import Memory
 
 Cell = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -36,12 +37,13 @@ def lstm(x: Tensor, memory: Memory, size: int, *weights: np.ndarray) -> Tensor:
 def _recur(cell: Cell, x: Tensor, memory: Memory, first: Tensor, *weights: np.ndarray) -> Tensor:
     """A state starts with the last output."""
     of_input, input_bias, of_output, output_bias = map(torch.tensor, weights)
-    size, valid = len(of_output), x.isfinite().all(dim=1, keepdim=True)
+    size = len(of_output)
+
+    def step(last: Tensor, driven: Tensor) -> Tensor:
+        updated = cell(driven, last[:size] @ of_output + output_bias, last)
+        return torch.where(driven.isfinite().all(), updated, last)
+
     state, keep = memory.recall(first)
-    outputs = []
-    for driven, usable in zip(x @ of_input + input_bias, valid, strict=True):
-        updated = cell(driven, state[:size] @ of_output + output_bias, state)
-        state = torch.where(usable, updated, state)
-        outputs.append(state[:size])
-    keep(state)
-    return torch.where(valid, torch.stack(outputs), torch.nan)
+    states = scan(step, x @ of_input + input_bias, state)
+    keep(states[-1])
+    return torch.where(x.isfinite().all(dim=1, keepdim=True), states[:, :size], torch.nan)
