@@ -35,6 +35,7 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 pybind11_add_module(_native NO_EXTRAS ${bindings})
 target_compile_options(_native PRIVATE -Wall -Wextra)
+set_target_properties(_native PROPERTIES UNITY_BUILD ON)  # compiles pybind11 once, not for each file
 
 emgp_runtime(baseline baseline)
 target_link_libraries(_native PRIVATE baseline)
@@ -43,6 +44,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   if(EMGP_SANITIZE)  # sixteen lanes out of AVX2, so that any machine checks that width
     emgp_runtime(avx512 avx512 -mavx2 -mfma -DEMGP_LANES=16 -Wno-psabi)
     target_compile_definitions(_native PRIVATE EMGP_EMULATED_AVX512)
+    foreach(target IN ITEMS avx2 avx512)  # this header takes longer than most operations
+      target_precompile_headers(${target} PRIVATE <immintrin.h>)
+    endforeach()
   else()
     emgp_runtime(avx512 avx512 -mavx512f -mavx512vl -mavx512dq -mfma)
     if(zig)  # which leaves the registers of 512 bits off
@@ -59,7 +63,8 @@ foreach(target IN ITEMS baseline avx2 avx512)  # only the host trains
   endif()
 endforeach()
 if(EMGP_SANITIZE)  # optimising its unrolled loops with their checks takes minutes
-  set_source_files_properties(cpp/training/gradients.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(cpp/training/gradients.cpp PROPERTIES
+    COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 install(TARGETS _native DESTINATION emgp)
