@@ -46,8 +46,9 @@ def test_a_difference_from_the_host_is_caught_and_nothing_is_written(tmp_path, m
         source.write_text(source.read_text().replace("1.0f /", "1.0000002f /"))
 
     monkeypatch.setattr("emgp.export.targets.write_project", write_wrongly)
+    model = emgp.run("lda", dataset=TINY).model
     with pytest.raises(emgp.EmgpError, match="differ from the host's"):
-        emgp.run("lda", dataset=TINY).model.export("c", tmp_path / "out", verify=tiny_recording())
+        model.export("c:optimize=O0", tmp_path / "out", verify=tiny_recording())
     assert list(tmp_path.iterdir()) == []
 
 
