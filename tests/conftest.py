@@ -12,6 +12,13 @@ if path := os.getenv("EMGP_TEST_EXTENSION"):  # `make sanitize` builds its own
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[spec.name])
 
+    # The check of causality reruns a stage for each of twenty cuts, and `make test` makes them all.
+    # They use the same memory, so one shows the sanitizers as much.
+    from emgp.stages.causality import Reference
+
+    check_causal = Reference.check_causal
+    Reference.check_causal = lambda reference, cuts: check_causal(reference, [min(cuts)])
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

@@ -14,14 +14,15 @@ from support import assert_same_everywhere
 LATENT = INPUTS["temporal_modules"]
 ELSEWHERE = {"language-model"}  # its default is a download; tests/decoders checks a small one
 BRIEF = dict.fromkeys(("vq", "pca", "fsq"), ":steps=10")
-BRIEF |= dict.fromkeys(("tcn", "spatial-tcn"), ":max_epochs=1")
+NETWORKS = [("decoders", name) for name in ("tcn", "spatial-tcn", "gru", "lstm", "transformer")]
 STAGES = [(kind, name) for kind in INPUTS for name in sorted({*registry().names(kind)} - ELSEWHERE)]
 
 
 @pytest.mark.native
 @pytest.mark.parametrize(("kind", "name"), [*STAGES, ("recipes", "cema:memory=continuous")])
 def test_registered_stage(kind, name):
-    stage, data = checked_stage(kind, name + BRIEF.get(name, ""))
+    options = ":max_epochs=1" if (kind, name) in NETWORKS else BRIEF.get(name, "")
+    stage, data = checked_stage(kind, name + options)
     if op := stage.lower():
         assert_same_everywhere(op, data.train[0].frames)
 
