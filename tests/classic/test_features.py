@@ -117,3 +117,13 @@ def test_combined_native_features_stay_native_in_lda(tmp_path):
     )
     assert result.metrics["accuracy"] > 0.3
     emgp.check_stage(lambda: window_features(["logs", spread], 100, 30))
+
+
+def test_the_willison_amplitude_of_separate_calls_has_one_threshold():
+    training, louder = noise(2000, 2), 3 * noise(2000, 2, seed=1)
+    with pytest.raises(emgp.EmgpError, match="training="):
+        extract(louder, "ls4", rate=1000)
+    threshold = np.median(abs(np.diff(training, axis=0)), axis=0)
+    expected = (abs(np.diff(louder[-201:], axis=0)) > threshold).mean(axis=0)
+    found = extract(louder, "ls4", rate=1000, training=training)[-1, 3::4]
+    np.testing.assert_allclose(found, expected, atol=1e-6)

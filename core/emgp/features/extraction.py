@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from emgp.base.errors import EmgpError
 from emgp.data.recording import Recording
+from emgp.data.signal import Signal
 from emgp.data.spec import Spec
 from emgp.features.combined import Features, window_features
 from emgp.stages.training_data import Example, TrainingData
@@ -23,6 +24,7 @@ def extract(
     *,
     rate: float | None = None,
     frame: bool = False,
+    training: Recording | Sequence[Recording] | ArrayLike | None = None,
 ) -> Any:
     """A row of `features` for each window of `window_ms`, every `step_ms`. Nothing is filtered.
 
@@ -32,6 +34,9 @@ def extract(
     spans a gap. With `frame` it is a pandas data frame with columns such as `ch1_mav`. Its index
     has the number of the `recording`, the `time` of the window's last sample in seconds and, if
     the recordings have labels, that sample's `label`.
+
+    The Willison amplitude `wamp`, which is part of `ls4`, takes its threshold from the `training`
+    recordings. Give the same ones in each call whose features are to be compared.
 
     >>> samples = np.random.default_rng(0).normal(size=(1000, 2))
     >>> extract(samples, "hudgins,ar", rate=1000).shape
@@ -45,15 +50,22 @@ def extract(
     first = listed[0]
     spec = Spec.signal(first.rate, first.samples.shape[1], first.montage)
     stage = window_features(features, window_ms, step_ms).bind(spec)
-    examples = [
-        Example(np.asarray(each.samples, np.float32), spec, np.empty(0), first.rate)
-        for each in listed
-    ]
-    stage.fit(TrainingData(examples, (), None))  # type: ignore[arg-type]  # no truth is needed
+    if training is not None:
+        examples = [
+            Example(Signal.of(first).conform(each, "the first"), spec, np.empty(0), first.rate)
+            for each in _as_recordings(training, first.rate)
+        ]
+        stage.fit(TrainingData(examples, (), None))  # type: ignore[arg-type]  # it needs no truth
+    elif any(name.startswith("wamp") for name in stage.names):
+        raise EmgpError(
+            "The feature wamp, of ls4, takes its threshold from training recordings. Give them as "
+            "training=, the same in every call."
+        )
     run, length, hop = stage.compiled().reusable(), spec.frames(window_ms), spec.frames(step_ms)
     tables, ends = [], []
-    for recording, example in zip(listed, examples, strict=True):
-        tables.append(run(example.frames).reshape(-1, stage.output.width))
+    for recording in listed:
+        samples = np.asarray(recording.samples, np.float32)
+        tables.append(run(samples).reshape(-1, stage.output.width))
         ends.append(np.arange(length - 1, len(recording), hop))
         gaps_before = np.searchsorted(recording.gaps, [ends[-1] - length + 1, ends[-1]], "right")
         tables[-1][gaps_before[0] != gaps_before[1]] = np.nan
