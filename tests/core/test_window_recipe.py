@@ -160,12 +160,14 @@ def test_adabn_finds_the_modules_batch_normalisation():
 
 @pytest.mark.parametrize(
     ("make", "window_ms", "step_ms"),
-    [*((make, 200, 50) for make in ZOO[:4]), (convolutional, 130, 40), (convolutional, 30, 100)],
+    [*((make, 200, 50) for make in ZOO[:4]), (convolutional, 70, 40), (convolutional, 30, 100)],
 )
 def test_onnx_gives_the_hosts_outputs(make, window_ms, step_ms, tmp_path):
     pytest.importorskip("onnxruntime")
     fitted(make, window_ms, step_ms).save(tmp_path / "model.safetensors")
-    np.save(tmp_path / "x.npy", spliced()[:9000])
+    samples = spliced()[:9000]
+    samples[3020:3200] = samples[6200:6400] = np.nan
+    np.save(tmp_path / "x.npy", samples)
     arguments = "--out", tmp_path / "onnx", "--verify", tmp_path / "x.npy", "--rate", 3000, "--json"
     done = cli("export", tmp_path / "model.safetensors", "--target", "onnx", *arguments)
     assert done.returncode == 0, done.stderr

@@ -11,12 +11,14 @@ import onnx
 import pytest
 
 import emgp
+from emgp import ops
+from emgp.stages import Lowered
 from emgp.tokens import Halves
 from emgp_plugins.onnx import target
 from emgp_plugins.onnx.file import run_onnx, write_onnx
 from exported import small
-from forearm import broken, samples_of, takes
-from support import TINY, cli, tiny_recording
+from forearm import broken, hum, samples_of, takes
+from support import TINY, assert_same_in_onnx, cli, noise, tiny_recording
 
 
 def verified(model, folder, samples):
@@ -91,6 +93,44 @@ def test_steady_withholds_and_learns_what_the_host_does(tmp_path, capfd):
     outputs = run_onnx(tmp_path / "out/model.onnx", samples)
     np.testing.assert_allclose(outputs, host.values[: len(outputs)], atol=5e-3)
     assert "onnxruntime" not in capfd.readouterr().err
+
+
+def lowered(op, width=4):
+    spec = emgp.Spec.signal(200, width)
+    return Lowered(op, spec, spec)
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        emgp.create("preprocessors", "mains").bind(emgp.Spec.signal(200, 4)),
+        emgp.create("preprocessors", "rolling").bind(emgp.Spec.signal(200, 4)),
+        lowered(ops.chain(ops.apply("square"), ops.apply("log"), ops.apply("sigmoid"))),
+        lowered(ops.chain(ops.apply("exp"), ops.apply("log"))),
+    ],
+    ids=["mains", "rolling", "log", "exp"],
+)
+def test_a_sample_that_overflows_does_what_it_does_on_the_host(stage, tmp_path):
+    samples = np.float32(noise(600, 4) + 3 * hum(600, 200, 50, 4))
+    samples[210, 1] = 1e30
+    write_onnx(stage, tmp_path / "model.onnx", 100)
+    found = run_onnx(tmp_path / "model.onnx", samples)
+    np.testing.assert_allclose(found, stage.run(samples), rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("most", [0, 3])
+def test_fill_follows_losses_that_change_within_a_block(most):
+    rng, frames = np.random.default_rng(0), noise(200, 6)
+    frames[(rng.random((50, 6)) < 0.3).repeat(4, axis=0)] = np.nan
+    precision = np.linalg.inv(np.cov(rng.standard_normal((6, 20))))
+    assert_same_in_onnx(lowered(ops.fill(most, precision), 6), [frames], block_ms=125)
+
+
+def test_a_wrong_scale_between_two_windows_withholds_the_next(tmp_path):
+    model, samples = small("lda:window_ms=100:step_ms=500"), samples_of(takes()[:1])[:4000]
+    samples[:1200] *= 100
+    assert model.predict(samples).status[3:5].tolist() == ["scale", "ok"]
+    assert model.export("onnx", tmp_path, verify=samples)["outputs"] == 4
 
 
 @pytest.mark.parametrize("part", ["electrodes", "wearer"])

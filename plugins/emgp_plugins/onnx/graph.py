@@ -106,17 +106,16 @@ def _carried(name: str, layer: Layer, frames: int) -> BlockFunction:
         own = layer(block[:, :0], None)[1] if layer.masks else None
         firsts = [own] if isinstance(own, Tensor) else [p if p is None else 0 * p for p in parts]
         found, _ = layer(block, tree_unflatten(firsts, structure))
+    found = found[:, -expected.shape[1] :]  # with no state, a layer may give only whole windows
     if not torch.allclose(found, expected, rtol=1e-3, atol=1e-4, equal_nan=True):
         raise EmgpError(f"The stage '{name}' has no ONNX form: its state does not start as zeros.")
 
     def step(x: Tensor, memory: Memory) -> Tensor:
-        recalled = [None if first is None else memory.recall(first) for first in firsts]
-        y, state = _apply(
-            layer, x, tree_unflatten([r and r[0] for r in recalled], structure), memory
-        )
-        for part, value in zip(recalled, tree_flatten(state)[0], strict=True):
-            if part:
-                _, keep = part
+        recalled = [(None, None) if first is None else memory.recall(first) for first in firsts]
+        state = tree_unflatten([value for value, _ in recalled], structure)
+        y, state = _apply(layer, x, state, memory)
+        for (_, keep), value in zip(recalled, tree_flatten(state)[0], strict=True):
+            if keep:
                 keep(value)
         return y
 
@@ -124,12 +123,15 @@ def _carried(name: str, layer: Layer, frames: int) -> BlockFunction:
 
 
 def _masked_after_gap(layer: Layer, x: Tensor, y: Tensor, memory: Memory) -> Tensor:
-    """`y` without the outputs that reach back to an invalid frame."""
+    """`y` without the outputs that reach back to an invalid frame, or whose window is not full."""
+    wait = int((layer.output.start - layer.input.start) * layer.input.rate)
     reach = max(layer.context() or 0, layer.stride - 1)
+    # A layer of whole windows waits for its first. Any other is padded on the left.
+    before = torch.ones(wait + 1) if wait else torch.zeros(reach + 1)
     invalid = (~x.isfinite().all(dim=1)).float()
-    so_far = memory.preceded(invalid, torch.zeros(reach + 1)).cumsum(0)
-    spoilt = so_far[reach + 1 :] > so_far[: len(x)]
-    return torch.where(spoilt[:: layer.stride, None], torch.nan, y)
+    so_far = memory.preceded(invalid, before).cumsum(0)
+    spoilt = so_far[len(before) :] > so_far[: len(x)]
+    return torch.where(spoilt[wait % layer.stride :: layer.stride, None], torch.nan, y)
 
 
 def _buffered(stage: Buffered, inner: BlockFunction, x: Tensor, memory: Memory) -> Tensor:

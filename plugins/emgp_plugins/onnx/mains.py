@@ -62,15 +62,13 @@ def mains(
 def _ended(state: _State, waves: Tensor, turn: Tensor, shares: Tensor) -> _State:
     """The state after a whole block, with its phasors at the next one's first frame."""
     block = len(state.left)
-    valid = state.left.isfinite().all(dim=0)
-    left = torch.where(valid, state.left - state.left[:1], 0)
-    more = _turned(
-        torch.stack([waves[0].T @ left, -waves[1].T @ left]) * 2 / block, turn[..., None]
-    )
-    found, variance = more[:, 0], left.square().mean(dim=0) - left.mean(dim=0).square()
-    noise = torch.maximum(variance * 1e-3, variance - _norm(found) / 2) * (_MUSCLE + 4 / block)
-    usable = noise > 0
-    noise = torch.where(usable, noise, 1)
+    left = state.left - state.left[:1]
+    more = torch.stack([waves[0].T @ left, -waves[1].T @ left]) * 2 / block
+    variance = left.square().mean(dim=0) - left.mean(dim=0).square()
+    noise = torch.maximum(variance * 1e-3, variance - _norm(more[:, 0]) / 2) * (_MUSCLE + 4 / block)
+    usable = noise.isfinite() & (noise > 0)
+    more = _turned(torch.where(usable, more, 0), turn[..., None])
+    found, noise = more[:, 0], torch.where(usable, noise, 1)
     evidence = usable * (_FADE * _turned(state.evidence, turn[:, :1]) + found / noise.sqrt())
     strength = _norm(evidence) * (1 - _FADE**2)
 

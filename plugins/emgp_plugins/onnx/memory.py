@@ -19,7 +19,9 @@ class Memory:
 
     def __init__(self, state: Tensor | None = None) -> None:
         self._state, self._used = state, 1
-        self._kept = [torch.ones(1)]  # tells the next block that the stream has started
+        # The first value tells the next block that the stream has started. It reads `state`,
+        # which the exporter would otherwise drop from a graph that remembers nothing.
+        self._kept = [torch.ones(1) if state is None else state[:1].clamp(min=1)]
         self._variables: list[tuple[object, str, Keep]] = []
         self._started = torch.tensor(False) if state is None else state[0] > 0
         # What operations ask of the program's outputs, which are frames of some `Spec`.

@@ -14,7 +14,7 @@ from typing import Any, get_args
 import numpy as np
 import torch
 from scipy.signal import sosfilt
-from torch import Tensor, nan
+from torch import Tensor, inf, nan
 
 from emgp import Op, ops
 from emgp_plugins.onnx.algebra import floats
@@ -152,9 +152,8 @@ def biquads(
         before = torch.cat([first * float(steady), torch.zeros_like(state[1:])])
         return filtered(index + 1, before, *so_far)
 
-    y, state = repeat(
-        opens.long().sum(dim=0).max(), afresh, *filtered(0, state, nan * x, nan * state)
-    )
+    continued = filtered(0, state, nan * x, nan * state)
+    y, state = repeat(opens.long().sum(dim=0).max(), afresh, *continued)
     keep(state)
     return y
 
@@ -182,7 +181,9 @@ def affine(x: Tensor, memory: Memory, scale: Array, shift: Array) -> Tensor:
 def _map(x: Tensor, memory: Memory, function: int) -> Tensor:
     name = get_args(ops.Function)[function]
     if name == "log":
-        return torch.where(x < 1e-37, 1e-37, x).log()
+        return torch.where(x == inf, nan, torch.where(x < 1e-37, 1e-37, x).log())
+    if name == "exp":
+        return torch.where(x > 87, 87, x).exp()
     result: Tensor = torch.where(x < 0, 0, x) if name == "relu" else getattr(torch, name)(x)
     return result
 
@@ -252,11 +253,11 @@ def recentre(x: Tensor, memory: Memory, alpha: float, steps: Array, *to_steps: A
 
 @_operation
 def rolling(x: Tensor, memory: Memory, prior: int, horizon: int) -> Tensor:
-    valid, zero = x.isfinite(), torch.zeros_like(x[:1])
+    valid, zero = (x * x).isfinite(), torch.zeros_like(x[:1])
     share = 1 / (prior + _count(valid, torch.zeros_like(valid), memory)).clamp(max=horizon)
-    mean = _average(x, share, zero, memory)
+    mean = _average(torch.where(valid, x, nan), share, zero, memory)
     variance = _average((x - mean[:-1]) * (x - mean[1:]), share, zero + 1, memory)
-    return (x - mean[1:]) / (variance[1:] + 1e-12).sqrt()
+    return torch.where(valid, (x - mean[1:]) / (variance[1:] + 1e-12).sqrt(), 0 * x)
 
 
 @_operation

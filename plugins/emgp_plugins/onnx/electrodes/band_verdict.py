@@ -46,12 +46,12 @@ class GainBounds(NamedTuple):
 
 
 class BandVerdict:
-    """Whether the signal as a whole is `usable`, as that of an arm."""
+    """Whether the signal as a whole is `usable`, as that of an arm, or has the `wrong_scale`."""
 
     def __init__(self, memory: Memory, used: Tensor, trained: Trained) -> None:
         self._memory, self._used, self._trained = memory, used, trained
         self.least, self.most = torch.tensor(0.0), torch.tensor(inf)
-        self.off_scale = self.refuted = torch.tensor(False)
+        self.off_scale = self.wrong_scale = self.refuted = torch.tensor(False)
         self.unworn = self.apart = self.sound = torch.tensor(0)
         self.settling, self.usable = torch.tensor(_PATIENCE), torch.tensor(True)
         memory.carry(self)
@@ -73,6 +73,7 @@ class BandVerdict:
             self._weigh_scale(gain, by_grain)
             with self._memory.when(~self.off_scale):
                 self._weigh_wearing(now, idle, faulty)
+        self.wrong_scale = self.off_scale & ~artefact
 
     def _weigh_scale(self, gain: GainBounds, by_grain: Tensor) -> None:
         self.least = torch.where(self.settling == 0, gain.least, self.least)
@@ -101,10 +102,8 @@ class BandVerdict:
 
     def _share_nothing(self, now: Readings) -> Tensor:
         known = now.shared.isfinite()
-        total = torch.where(known, now.shared.abs(), 0).sum()
-        return (count(known) >= _FEWEST_PAIRS) & (
-            total < count(known).float() * self._trained.apart
-        )
+        pairs, total = count(known).float(), torch.where(known, now.shared.abs(), 0).sum()
+        return (pairs >= _FEWEST_PAIRS) & (total < pairs * self._trained.apart)
 
     def _mostly(self, passes: Tensor) -> Tensor:
         return 2 * count(passes & self._used) > count(self._used)

@@ -13,6 +13,7 @@ from emgp_plugins.onnx.algebra import count, floats, toward
 from emgp_plugins.onnx.electrodes.band_verdict import BandVerdict, GainBounds, Grain
 from emgp_plugins.onnx.electrodes.diagnosis import Diagnosis, Others, Readings, Trained
 from emgp_plugins.onnx.electrodes.first_look import FirstLook
+from emgp_plugins.onnx.electrodes.reasons import withhold
 from emgp_plugins.onnx.memory import Memory
 
 _NEW, _NEW_SHARED, _GAUSSIAN = 0.3, 0.1, 0.6366
@@ -20,11 +21,12 @@ _NEW, _NEW_SHARED, _GAUSSIAN = 0.3, 0.1, 0.6366
 
 def watch(raw: Tensor, clean: Tensor, memory: Memory, *arguments: Any) -> Tensor:
     """The `clean` frames that the cleaner made of the `raw` ones, less what is faulty."""
+    rate = Fraction(*arguments[:2])
     every, looks, envelopes, numbers, gains, means = arguments[4:]
     block, follows, trained = every * looks, float(not envelopes), Trained(*numbers.tolist())
     before = torch.full((block, raw.shape[1]), nan)
     raws, cleans = memory.preceded(raw, before), memory.preceded(clean, before)
-    first_look = FirstLook(memory, Fraction(*arguments[:2]), every, block)
+    first_look = FirstLook(memory, rate, every, block)
     first_look.judge(raws, floats(gains), floats(means), follows, trained)
     contact = _Contact(memory, floats(gains), every, follows, trained)
 
@@ -32,7 +34,9 @@ def watch(raw: Tensor, clean: Tensor, memory: Memory, *arguments: Any) -> Tensor
         rows = end + torch.arange(block)
         contact.judge(raws[rows], cleans[rows])
 
-    return memory.periodically(block, block, end_block, lambda: contact.masked(clean))
+    judged = memory.periodically(block, block, end_block, lambda: contact.judged(clean))
+    withhold(judged[:, -1] > 0, rate, memory)
+    return judged[:, :-1]
 
 
 class _Contact:
@@ -50,9 +54,11 @@ class _Contact:
         self.shared = zeros
         memory.carry(self)
 
-    def masked(self, clean: Tensor) -> Tensor:
+    def judged(self, clean: Tensor) -> Tensor:
+        """The frames less what is faulty, each followed by 1 if its scale is wrong."""
         sound = self._band.usable & ~self._diagnosis.faulty
-        return torch.where(sound, torch.where(self._used, clean, 0), nan)
+        masked = torch.where(sound, torch.where(self._used, clean, 0), nan)
+        return torch.cat([masked, self._band.wrong_scale.float().expand(len(clean), 1)], dim=1)
 
     def judge(self, raw: Tensor, clean: Tensor) -> None:
         """Takes one of the operation's own blocks."""

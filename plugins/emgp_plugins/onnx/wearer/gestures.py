@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,15 +15,14 @@ class Gestures:
     def __init__(self, frame_s: float, *arguments: Any) -> None:
         self.frame_s = frame_s
         self.classes, self.phases, _, self.rest = arguments[:4]
-        columns, self.centres, self.effort, self.weakest, self.strongest = map(
-            floats, arguments[4:]
-        )
+        columns, self.centres, self.effort = map(floats, arguments[4:7])
+        self.weakest, self.strongest = map(floats, arguments[7:])
         self.means, self.width = columns.T[:-1], len(columns)
         self.own = self.classes * self.phases
 
     def frames(self, seconds: float) -> int:
-        """The nearest number of frames, and at least one."""
-        return max(int(seconds / self.frame_s + 0.5), 1)
+        """The nearest number of frames, and at least one. A tie falls as in the host's floats."""
+        return max(int(np.float32(seconds) / np.float32(self.frame_s) + 0.5), 1)
 
     def alpha(self, seconds: float) -> float:
         """The share of a moving average that one frame takes."""

@@ -106,9 +106,8 @@ class PlacementBelief:
     def _weigh(self) -> Tensor:
         """Each placement's chance, by the forward pass."""
         settings, at_present = self._settings, self._placements == self.present
-        insists = (
-            (self.again > 0) & (self.again.cumsum(dim=0) == 1) & ~self._borne_out(self.present)
-        )
+        first_again = (self.again > 0) & (self.again.cumsum(dim=0) == 1)
+        insists = first_again & ~self._borne_out(self.present)
         changes = torch.where(insists | self.first, settings.put_on, settings.slip)
         likelihoods = self.likelihoods + torch.where(at_present, 1.0, settings.stray)
 

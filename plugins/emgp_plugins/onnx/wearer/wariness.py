@@ -71,9 +71,8 @@ class Wariness:
     def _rest(self, reach: Tensor) -> None:
         gestures = self._gestures
         self.grip = torch.tensor(gestures.rest)
-        self.busy = self.busy + (_USUALLY_BUSY - self.busy).clamp(max=0) * gestures.alpha(
-            _CALMING_S
-        )
+        calmer = self.busy.clamp(max=_USUALLY_BUSY)
+        self.busy = toward(self.busy, calmer, gestures.alpha(_CALMING_S))
         relieved = self.monotony * (1 - gestures.alpha(_RELIEF_S))
         self.monotony = torch.where(reach < _STILL * gestures.width, relieved, self.monotony)
 
