@@ -64,7 +64,8 @@ class PageLink:
         while True:
             await self._wanted.wait()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._new.wait(), _IDLE_SECONDS)
+                async with asyncio.timeout(_IDLE_SECONDS):  # `wait_for` can swallow a cancellation
+                    await self._new.wait()
             self._wanted.clear()
             self._new.clear()
             await self._tell_state()
