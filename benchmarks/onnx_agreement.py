@@ -1,4 +1,4 @@
-"""How closely ONNX graphs follow their models on real recordings, for docs/results/devices.md.
+"""How closely ONNX graphs follow their models on real recordings, for docs/results/onnx.md.
 
 The first session of each set's first two people trains. Their later ones are joined and played for
 up to ten minutes: as recorded, and with the band turned and then an electrode going flat.
@@ -6,6 +6,7 @@ up to ten minutes: as recorded, and with the band turned and then an electrode g
 
 import logging
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,7 +41,7 @@ def compared(model, samples, folder):
 def row(recipe, name):
     runs = []
     for _, (first, *later) in islice(people(name), 2):
-        model = emgp.fit(recipe, first)
+        model = emgp.fit(recipe, [replace(take, targets=None, target_names=()) for take in first])
         samples = np.concatenate([take.samples for session in later for take in session])
         samples = np.float32(samples[: int(600 * model.rate)])
         with TemporaryDirectory() as folder:
