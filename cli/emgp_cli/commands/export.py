@@ -72,13 +72,13 @@ def command(
 
 
 def _lines(figures: dict[str, Any]) -> list[str]:
-    """Each sentence whose figures were all measured and are not yet said, and then the others."""
+    """Each sentence whose figures were all measured, and then the other figures."""
     in_kib = {name: value / 1024 for name, value in figures.items() if name.endswith("_bytes")}
     lines: list[str] = []
     said: set[str] = set()
     for line in _LINES:
         names = {name for _, name, _, _ in Formatter().parse(line) if name}
-        if names <= figures.keys() - said:
+        if names <= figures.keys():
             lines.append(line.format(**figures | in_kib))
             said |= names
     return lines + [f"{name}: {value}" for name, value in figures.items() if name not in said]

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from emgp.base.errors import EmgpError
 from emgp.data.recording import Recording
 from emgp.data.signal import Signal
-from emgp.data.spec import Spec
 from emgp.features.combined import Features, window_features
 from emgp.stages.training_data import Example, TrainingData
 
@@ -48,11 +47,12 @@ def extract(
     """
     listed = _as_recordings(recordings, rate)
     first = listed[0]
-    spec = Spec.signal(first.rate, first.samples.shape[1], first.montage)
+    signal = Signal.of(first)
+    spec = signal.spec
     stage = window_features(features, window_ms, step_ms).bind(spec)
     if training is not None:
         examples = [
-            Example(Signal.of(first).conform(each, "the first"), spec, np.empty(0), first.rate)
+            Example(signal.conform(each, "the first"), spec, np.empty(0), first.rate)
             for each in _as_recordings(training, first.rate)
         ]
         stage.fit(TrainingData(examples, (), None))  # type: ignore[arg-type]  # it needs no truth

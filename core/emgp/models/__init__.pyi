@@ -1,4 +1,3 @@
-from .explained import as_it_runs as as_it_runs
 from .explained import parts_of as parts_of
 from .filtered import Confidence as Confidence
 from .filtered import Milliseconds as Milliseconds

@@ -35,17 +35,6 @@ def repeat(
     return [left.get(place, value) for place, value in enumerate(values)]
 
 
-def scan(step: Callable[[Tensor, Tensor], Tensor], x: Tensor, first: Tensor) -> Tensor:
-    """A row for each frame of `x`: `step(last row, frame)`, starting from the row `first`."""
-    rows = torch.arange(len(x))[:, None]
-
-    def turn(index: Tensor, last: Tensor, result: Tensor) -> list[Tensor]:
-        row = step(last, x[index])
-        return [row, torch.where(rows == index, row, result)]
-
-    return repeat(len(x), turn, first, torch.zeros(len(x), len(first)))[1]
-
-
 def _mark(name: str, inputs: Sequence[Tensor], like: Sequence[Tensor]) -> list[Tensor]:
     return list(_Mark.apply(name, len(inputs), *inputs, *like))  # type: ignore[no-untyped-call]
 

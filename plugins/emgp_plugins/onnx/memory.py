@@ -12,6 +12,7 @@ from emgp import Spec
 from emgp_plugins.onnx import control
 
 Keep = Callable[[Tensor], None]
+Update = Callable[[Tensor, Tensor], Tensor]
 
 
 class Memory:
@@ -86,12 +87,14 @@ class Memory:
 
     def each_frame(self, x: Tensor, width: int, step: Callable[[Tensor], Tensor]) -> Tensor:
         """The `width` values that `step` gives for each frame of `x` in turn."""
-        rows = torch.arange(len(x))[:, None]
+        return self._scan(lambda _, frame: step(frame), x, torch.zeros(width))
 
-        def turn(index: Tensor, result: Tensor) -> list[Tensor]:
-            return [torch.where(rows == index, step(x[index]), result)]
-
-        return self.repeat(len(x), turn, torch.zeros(len(x), width))[0]
+    def recur(self, update: Update, x: Tensor, first: Tensor) -> Tensor:
+        """`update(last output, frame)` for each frame of `x`. A stream starts from `first`."""
+        last, keep = self.recall(first)
+        outputs = self._scan(update, x, last)
+        keep(outputs[-1])
+        return outputs
 
     def periodically(
         self, first: int, hop: int, update: Callable[[Tensor], None], output: Callable[[], Tensor]
@@ -119,6 +122,15 @@ class Memory:
         for part, name, keep in self._variables:
             keep(getattr(part, name))
         return torch.cat(self._kept)
+
+    def _scan(self, update: Update, x: Tensor, before: Tensor) -> Tensor:
+        rows = torch.arange(len(x))[:, None]
+
+        def turn(index: Tensor, last: Tensor, result: Tensor) -> list[Tensor]:
+            row = update(last, x[index])
+            return [row, torch.where(rows == index, row, result)]
+
+        return self.repeat(len(x), turn, before, torch.zeros(len(x), len(before)))[1]
 
     def _values(self) -> list[Tensor]:
         return [getattr(part, name) for part, name, _ in self._variables]

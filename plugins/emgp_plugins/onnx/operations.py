@@ -19,7 +19,7 @@ from torch import Tensor, inf, nan
 from emgp import Op, ops
 from emgp_plugins.onnx.algebra import floats
 from emgp_plugins.onnx.attention import positions, self_attention
-from emgp_plugins.onnx.control import repeat, scan
+from emgp_plugins.onnx.control import repeat
 from emgp_plugins.onnx.electrodes.complete import completed
 from emgp_plugins.onnx.electrodes.contact import watch
 from emgp_plugins.onnx.electrodes.fill import fill
@@ -313,7 +313,7 @@ def state_filter(x: Tensor, memory: Memory, transitions: Array) -> Tensor:
         joint = likelihood * (belief @ floats(transitions)).nan_to_num(1)
         return joint / joint.sum()
 
-    return _each_frame(update, x, torch.full_like(x[0], nan), memory)
+    return memory.recur(update, x, torch.full_like(x[0], nan))
 
 
 @_operation
@@ -322,7 +322,7 @@ def hysteresis(x: Tensor, memory: Memory, odds: float) -> Tensor:
         leads = (torch.arange(len(last)) == last.nan_to_num().argmax()) & last.isfinite()
         return torch.where(leads, frame * odds, frame)
 
-    return _each_frame(update, x, torch.full_like(x[0], nan), memory)
+    return memory.recur(update, x, torch.full_like(x[0], nan))
 
 
 @_operation
@@ -336,7 +336,7 @@ def confidence(x: Tensor, memory: Memory, decoder: Op, *arguments: float) -> Ten
         return (1 - alpha) * last.nan_to_num(0) + alpha * frame
 
     weighed = torch.cat([best, _masked(torch.ones_like(best[:, :1]), best)], dim=1)
-    sums = _each_frame(update, weighed, torch.zeros_like(weighed[0]), memory)
+    sums = memory.recur(update, weighed, torch.zeros_like(weighed[0]))
     average = (sums[:, :-1] / sums[:, -1:]).nan_to_num(0)
     label = decided.nan_to_num().argmax(dim=1, keepdim=True)
     margins = (average.gather(1, label) - average).clamp(min=0)
@@ -372,18 +372,8 @@ def settle(x: Tensor, memory: Memory, alpha: float, *arguments: Any) -> Tensor:
         share: Tensor = (alpha + (way * haste) ** 2) / (1 + (way * haste) ** 2)
         return before + way * (share if returns else share * frame[-1])
 
-    smooth = _each_frame(update, frames, torch.full_like(rest, nan), memory)
+    smooth = memory.recur(update, frames, torch.full_like(rest, nan))
     return rest + (smooth - rest) * opening if returns else smooth
-
-
-def _each_frame(
-    update: Callable[[Tensor, Tensor], Tensor], x: Tensor, first: Tensor, memory: Memory
-) -> Tensor:
-    """Each output is `update(last output, frame)`."""
-    last, keep = memory.recall(first)
-    outputs = scan(update, x, last)
-    keep(outputs[-1])
-    return outputs
 
 
 def _masked(y: Tensor, x: Tensor) -> Tensor:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emgp_plugins.onnx.control import scan
 from emgp_plugins.onnx.memory import Memory
 
 Cell = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -43,7 +42,5 @@ def _recur(cell: Cell, x: Tensor, memory: Memory, first: Tensor, *weights: np.nd
         updated = cell(driven, last[:size] @ of_output + output_bias, last)
         return torch.where(driven.isfinite().all(), updated, last)
 
-    state, keep = memory.recall(first)
-    states = scan(step, x @ of_input + input_bias, state)
-    keep(states[-1])
+    states = memory.recur(step, x @ of_input + input_bias, first)
     return torch.where(x.isfinite().all(dim=1, keepdim=True), states[:, :size], torch.nan)

@@ -63,10 +63,15 @@ class Diagnosis:
 
     def __init__(self, memory: Memory, channels: int, trained: Trained) -> None:
         self._trained, zeros = trained, torch.zeros(channels)
-        self.faulty = self.noisy = zeros > 0
+        self.noisy = zeros > 0
         self.suspicion = self.probation = self.accused_at = zeros
         self.steady_at = self.others_at = self.missed = self.alone = self.lead_at_rest = zeros
         memory.carry(self)
+
+    @property
+    def faulty(self) -> Tensor:
+        """A channel is left out until its probation is over."""
+        return self.probation > 0
 
     def update(self, judged: Tensor, now: Readings, others: Others) -> None:
         """Takes in a block of the channels that are to be `judged`."""
@@ -84,7 +89,6 @@ class Diagnosis:
 
         self.suspicion = torch.where(accused, 0, suspicion)
         self.probation = torch.where(accused, 1, probation)
-        self.faulty = self.probation > 0
         self.noisy = (accused & noisy) | (~accused & self.noisy)
         level = torch.where(now.step == 0, 0, now.level)
         self.accused_at = torch.where(accused, level, self.accused_at)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emgp_plugins.onnx.algebra import floats, squared
+from emgp_plugins.onnx.algebra import count, floats, squared
 
 
 class Gestures:
@@ -43,4 +43,4 @@ class Gestures:
     def variety(self, labels: Tensor, counted: Tensor) -> Tensor:
         """How many classes there are among the `counted` of some `labels`."""
         shown = (labels == torch.arange(self.classes)[:, None]) & counted
-        return shown.any(dim=1).long().sum()
+        return count(shown.any(dim=1))
